@@ -14,6 +14,11 @@ type Config struct {
 	Temporal Temporal `toml:"temporal"`
 	Sources  []Source `toml:"mcp_source"`
 	Boundary Boundary `toml:"boundary"`
+
+	// Path is the file's absolute path, or empty with no file.
+	Path string `toml:"-"`
+	// Dir is the file's folder, or the working directory with no file. It is absolute.
+	Dir string `toml:"-"`
 }
 
 // LLM is the first model, those to fall back on, and the bounds on using them.
