@@ -28,3 +28,11 @@ func (n Namespace) Covers(other Namespace) bool {
 
 // Related reports whether one of the two covers the other. Siblings are not related.
 func (n Namespace) Related(other Namespace) bool { return n.Covers(other) || other.Covers(n) }
+
+// Deeper returns the lower of two related namespaces.
+func (n Namespace) Deeper(other Namespace) Namespace {
+	if n.Covers(other) {
+		return other
+	}
+	return n
+}

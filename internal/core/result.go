@@ -3,7 +3,9 @@ package core
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
+	"unicode/utf8"
 )
 
 // Result is a tool's answer in MCP's own shape, with its numbers untouched.
@@ -32,6 +34,20 @@ func (r Result) Value() any {
 		return value
 	}
 	return text
+}
+
+// Plain reports whether Value holds all of the result: it has at most one block, of text,
+// which says nothing that the structured content does not.
+func (r Result) Plain() bool {
+	if len(r.Content) != 1 {
+		return len(r.Content) == 0
+	}
+	var block struct{ Type, Text string }
+	if json.Unmarshal(r.Content[0], &block) != nil || block.Type != "text" || !utf8.Valid(r.Content[0]) {
+		return false
+	}
+	text, err := Decode([]byte(block.Text))
+	return len(r.Structured) == 0 || err == nil && reflect.DeepEqual(text, r.Value())
 }
 
 func blockText(raw json.RawMessage) string {

@@ -1,0 +1,144 @@
+package core
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// CallStatus is where a call stands in the ledger.
+type CallStatus string
+
+// Call statuses.
+const (
+	// CallProposed is not cleared yet: the gate has not seen it, or it waits for people.
+	CallProposed CallStatus = "proposed"
+	CallReady    CallStatus = "ready"
+	// CallSending is an open claim.
+	CallSending CallStatus = "sending"
+	// CallUnknown may or may not have happened, and waits for a person to say which.
+	CallUnknown   CallStatus = "unknown"
+	CallSucceeded CallStatus = "succeeded"
+	CallFailed    CallStatus = "failed"
+	CallSkipped   CallStatus = "skipped"
+	CallDenied    CallStatus = "denied"
+	// CallNotSent was still to be sent when its task ended.
+	CallNotSent CallStatus = "not_sent"
+)
+
+// CallStatuses lists the statuses in the order in which they are reported.
+var CallStatuses = []CallStatus{
+	CallSucceeded, CallFailed, CallSkipped, CallDenied, CallNotSent, CallUnknown, CallSending, CallReady, CallProposed,
+}
+
+// Call is one entry of the ledger. Its tool, pin and arguments never change.
+type Call struct {
+	TaskID string
+	N      int
+	Round  int
+	Step   string
+	Tool   string
+	Pin    string
+	Risk   Risk
+	Args   json.RawMessage
+	Digest string
+	// Fingerprint is the same for calls that mean the same, however their numbers are spelled.
+	Fingerprint string
+
+	Status CallStatus
+	// Note says why the call failed, or was skipped or denied.
+	Note     string
+	Findings Findings
+	// Requests are those that have shown this call to people.
+	Requests []string
+
+	// Attempt numbers the claims. Tries counts those since a person last asked for one.
+	Attempt int
+	Tries   int
+	// InDoubt is true if an earlier attempt may have had its effect.
+	InDoubt bool
+	// Deadline is when an open claim is given up on.
+	Deadline *time.Time
+	// RetryAt is when the call may be claimed. It is nil unless sending it is safe.
+	RetryAt *time.Time
+}
+
+// Findings are the facts about a call that only the whole task reveals. The gate works them
+// out when the call is proposed, and relies on them when it is sent.
+type Findings struct {
+	// Policy is the digest of the policy that they hold under. It is empty until the gate has run.
+	Policy string `json:"policy,omitempty"`
+	// RulesMet are the rules over `calls` whose condition was true.
+	RulesMet []int `json:"rules_met,omitempty"`
+	// RuleError says why one of those rules could not be evaluated.
+	RuleError string `json:"rule_error,omitempty"`
+	// Leak says how a read might carry data out.
+	Leak string `json:"leak,omitempty"`
+	// Repeats is the id of an earlier call of the task that this one repeats.
+	Repeats string `json:"repeats,omitempty"`
+}
+
+// ID is unique across tasks.
+func (c Call) ID() string { return CallID(c.TaskID, c.N) }
+
+// ContentDigest binds the call's id to what will be sent.
+func (c Call) ContentDigest() string { return Digest(c.ID(), c.Tool, c.Pin, string(c.Args)) }
+
+// Arguments decodes Args, which the ledger guarantees to be an object.
+func (c Call) Arguments() map[string]any {
+	value, _ := Decode(c.Args)
+	args, _ := value.(map[string]any)
+	return args
+}
+
+// CallID names the nth call of a task.
+func CallID(taskID string, n int) string { return taskID + "." + strconv.Itoa(n) }
+
+// CallNumber is the inverse of CallID.
+func CallNumber(taskID, id string) (int, bool) {
+	digits, found := strings.CutPrefix(id, taskID+".")
+	n, err := strconv.ParseInt(digits, 10, 32)
+	return int(n), found && err == nil
+}
+
+// CallView is a call as people see it.
+type CallView struct {
+	ID       string          `json:"id"`
+	Step     string          `json:"step"`
+	Tool     string          `json:"tool"`
+	Risk     Risk            `json:"risk" enum:"read,write,outbound,dangerous"`
+	Args     json.RawMessage `json:"args"`
+	Status   CallStatus      `json:"status" enum:"proposed,ready,sending,unknown,succeeded,failed,skipped,denied,not_sent"`
+	Note     string          `json:"note,omitempty" doc:"Why the call failed, or was skipped or denied."`
+	Attempts int             `json:"attempts"`
+	Result   any             `json:"result" doc:"The structured content, else the text parsed as JSON, else the text."`
+	// Content is left out where Result says the same.
+	Content []json.RawMessage `json:"content,omitempty" doc:"The MCP content blocks, if they hold more than result does."`
+}
+
+// View presents the call with its result, if it has one.
+func (c Call) View(result *Result) CallView {
+	view := CallView{ID: c.ID(), Step: c.Step, Tool: c.Tool, Risk: c.Risk, Args: c.Args, Status: c.Status, Note: c.Note, Attempts: c.Attempt}
+	if result != nil {
+		view.Result = result.Value()
+		if !result.Plain() {
+			view.Content = result.Content
+		}
+	}
+	return view
+}
+
+// Tally writes counts as "3 succeeded, 1 failed".
+func Tally(counts map[CallStatus]int) string {
+	var parts []string
+	for _, status := range CallStatuses {
+		if n := counts[status]; n > 0 {
+			parts = append(parts, strconv.Itoa(n)+" "+strings.ReplaceAll(string(status), "_", " "))
+		}
+	}
+	if len(parts) == 0 {
+		return "no calls"
+	}
+	return strings.Join(parts, ", ")
+}

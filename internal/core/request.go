@@ -1,0 +1,122 @@
+package core
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// Kind is what a request asks of a person.
+type Kind string
+
+// Kinds of request.
+const (
+	KindConfirm   Kind = "confirm"
+	KindApprove   Kind = "approve"
+	KindReconcile Kind = "reconcile"
+)
+
+// Decision is a person's answer to a request.
+type Decision string
+
+// Decisions.
+const (
+	DecisionApprove    Decision = "approve"
+	DecisionReject     Decision = "reject"
+	DecisionApplied    Decision = "applied"
+	DecisionNotApplied Decision = "not_applied"
+)
+
+// Decisions lists the answers that a kind of request takes.
+func (k Kind) Decisions() []Decision {
+	if k == KindReconcile {
+		return []Decision{DecisionApplied, DecisionNotApplied}
+	}
+	return []Decision{DecisionApprove, DecisionReject}
+}
+
+// RequestStatus is whether a request is open, or how it closed.
+type RequestStatus string
+
+// Request statuses.
+const (
+	RequestOpen     RequestStatus = "open"
+	RequestApproved RequestStatus = "approved"
+	RequestRejected RequestStatus = "rejected"
+	RequestExpired  RequestStatus = "expired"
+	// RequestSettled is a reconcile request whose call's outcome became known.
+	RequestSettled RequestStatus = "settled"
+	// RequestWithdrawn lost its purpose, as when its task ended.
+	RequestWithdrawn RequestStatus = "withdrawn"
+)
+
+// Request puts exact calls before people.
+type Request struct {
+	ID        string        `json:"id"`
+	TaskID    string        `json:"task_id"`
+	Kind      Kind          `json:"kind" enum:"confirm,approve,reconcile"`
+	Status    RequestStatus `json:"status" enum:"open,approved,rejected,expired,settled,withdrawn"`
+	Requester string        `json:"requester"`
+	Audience
+	Digest    string     `json:"digest" doc:"Send it back with a decision. It covers the request's id and each call's tool, definition and arguments."`
+	Summary   string     `json:"summary" doc:"A restatement built from the calls, never from a model's prose."`
+	Calls     []Line     `json:"calls"`
+	Quorum    int        `json:"quorum"`
+	Votes     []Vote     `json:"votes"`
+	CreatedAt time.Time  `json:"created_at"`
+	ExpiresAt *time.Time `json:"expires_at" doc:"Null for reconcile, which never expires."`
+}
+
+// Audience is who decides a request.
+type Audience struct {
+	Roles     []string  `json:"roles" doc:"Anyone but the requester who holds one of these over namespace decides. If empty, the requester does."`
+	Namespace Namespace `json:"namespace"`
+}
+
+// Admits reports whether user may decide for a task that requester submitted.
+func (a Audience) Admits(user User, requester string) bool {
+	if len(a.Roles) == 0 {
+		return user.ID == requester && !user.Disabled && user.Reaches(a.Namespace)
+	}
+	return user.ID != requester && slices.ContainsFunc(a.Roles, func(role string) bool { return user.Holds(role, a.Namespace) })
+}
+
+// Line is a call as a request shows it.
+type Line struct {
+	ID       string            `json:"id"`
+	Tool     string            `json:"tool"`
+	Risk     Risk              `json:"risk" enum:"read,write,outbound,dangerous"`
+	Args     json.RawMessage   `json:"args"`
+	Origins  map[string]string `json:"origins,omitempty" doc:"For each value, by its path: request, model, computed, countersign, or the tool whose result held it."`
+	Warnings []string          `json:"warnings,omitempty"`
+}
+
+// Vote is one person's decision, with the roles that they held then.
+type Vote struct {
+	Voter    string    `json:"voter"`
+	Roles    []string  `json:"roles"`
+	Decision Decision  `json:"decision" enum:"approve,reject,applied,not_applied"`
+	Comment  string    `json:"comment,omitempty"`
+	Skip     []string  `json:"skip,omitempty"`
+	At       time.Time `json:"at"`
+}
+
+// Consent is an approved request, with those who approved it as they are now.
+type Consent struct {
+	RequestID string
+	Kind      Kind
+	Audience
+	Quorum int
+	Voters []User
+}
+
+// Stands reports whether a quorum of the voters is still eligible.
+func (c Consent) Stands(requester string) bool {
+	eligible := 0
+	for _, voter := range c.Voters {
+		if c.Admits(voter, requester) {
+			eligible++
+		}
+	}
+	return eligible >= c.Quorum
+}

@@ -1,0 +1,104 @@
+package core
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Status is where a task stands.
+type Status string
+
+// Statuses. The first three are open and the rest are final.
+const (
+	StatusRunning   Status = "running"
+	StatusWaiting   Status = "waiting"
+	StatusPaused    Status = "paused"
+	StatusSucceeded Status = "succeeded"
+	StatusFailed    Status = "failed"
+	StatusDenied    Status = "denied"
+	StatusRejected  Status = "rejected"
+	StatusExpired   Status = "expired"
+	StatusCancelled Status = "cancelled"
+)
+
+// Final reports whether the task has ended.
+func (s Status) Final() bool { return s != StatusRunning && s != StatusWaiting && s != StatusPaused }
+
+// Route is where a task's steps come from.
+type Route string
+
+// Routes.
+const (
+	RouteModel Route = "model"
+	RouteSkill Route = "skill"
+	RoutePlan  Route = "plan"
+)
+
+// Task is one job, from its request to its answer.
+type Task struct {
+	ID        string             `json:"id"`
+	Status    Status             `json:"status" enum:"running,waiting,paused,succeeded,failed,denied,rejected,expired,cancelled"`
+	Reason    string             `json:"reason,omitempty" doc:"What a waiting or paused task is held by."`
+	Route     Route              `json:"route" enum:"model,skill,plan"`
+	Requester string             `json:"requester"`
+	Namespace Namespace          `json:"namespace"`
+	Input     string             `json:"input,omitempty"`
+	Skill     string             `json:"skill,omitempty" doc:"NAME@VERSION."`
+	Output    string             `json:"output"`
+	Error     *Error             `json:"error,omitempty"`
+	Usage     Usage              `json:"usage"`
+	Calls     map[CallStatus]int `json:"calls,omitempty" doc:"The task's calls, counted by status. Lists leave it out."`
+	CreatedAt time.Time          `json:"created_at"`
+	EndedAt   *time.Time         `json:"ended_at,omitempty"`
+
+	KeyID     string   `json:"-"`
+	Rights    Rights   `json:"-"`
+	Confirmed bool     `json:"-"`
+	Progress  Progress `json:"-"`
+}
+
+// Progress is the executor's own record of a task.
+type Progress struct {
+	// Run counts retries, and Started is true once this run's workflow has been seen to work.
+	Run     int  `json:"run"`
+	Started bool `json:"started"`
+	// Round is the one under way. Round 0 is the requester's plan; each later one is a model's turn.
+	Round int `json:"round"`
+	// RoundsBefore is how many model rounds earlier runs used.
+	RoundsBefore int   `json:"rounds_before"`
+	Calls        int   `json:"calls"`
+	Events       int64 `json:"events"`
+	// Streaming is true while text has been streamed for a turn that is not stored yet.
+	Streaming bool `json:"streaming,omitempty"`
+	// Outage is set while every model fails.
+	Outage *Outage `json:"outage,omitempty"`
+	// Secrets are credentials that the task's tools have returned.
+	Secrets []string `json:"secrets,omitempty"`
+}
+
+// Outage is a spell in which no model answers.
+type Outage struct {
+	Since   time.Time `json:"since"`
+	RetryAt time.Time `json:"retry_at"`
+	Cause   string    `json:"cause"`
+}
+
+// Round is one plan to execute: the requester's own, or one turn of the model.
+type Round struct {
+	N      int
+	Plan   json.RawMessage
+	Params json.RawMessage
+	Turn   *Message
+	// Replies are what the model is told once the round is over.
+	Replies []Message
+	// At is the round's clock, so that `now` never changes under it.
+	At time.Time
+}
+
+// Step records that a step of a round was turned into calls, or why it could not be.
+type Step struct {
+	ID      string
+	Tool    string
+	Error   string
+	Skipped bool
+}

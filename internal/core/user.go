@@ -1,0 +1,117 @@
+package core
+
+import (
+	"regexp"
+	"slices"
+	"time"
+)
+
+// Built-in roles. Any other name is the operator's own.
+const (
+	RoleAdmin    = "admin"
+	RoleApprover = "approver"
+	RoleAuditor  = "auditor"
+	// RoleEveryone stands for every user where a role is granted something. Nobody holds it.
+	RoleEveryone = "*"
+)
+
+// System is the actor of what Countersign does by itself. No user can have this id.
+const System = "(system)"
+
+// User is a person or a service.
+type User struct {
+	ID         string      `json:"id"`
+	Roles      []string    `json:"roles"`
+	Namespaces []Namespace `json:"namespaces"`
+	Disabled   bool        `json:"disabled"`
+}
+
+// Reaches reports whether one of the user's namespaces is at or above namespace.
+func (u User) Reaches(namespace Namespace) bool {
+	return slices.ContainsFunc(u.Namespaces, func(own Namespace) bool { return own.Covers(namespace) })
+}
+
+// Holds reports whether the user may act as role in namespace.
+func (u User) Holds(role string, namespace Namespace) bool {
+	return !u.Disabled && slices.Contains(u.Roles, role) && u.Reaches(namespace)
+}
+
+// Oversees reports whether the user may see everything that happens in namespace.
+func (u User) Oversees(namespace Namespace) bool {
+	return u.Holds(RoleAdmin, namespace) || u.Holds(RoleAuditor, namespace)
+}
+
+// Scope narrows a key to less than its user holds. A nil list narrows nothing.
+type Scope struct {
+	Roles      []string    `json:"roles,omitzero" required:"false"`
+	Namespaces []Namespace `json:"namespaces,omitzero" required:"false"`
+	Tools      []string    `json:"tools,omitzero" required:"false" doc:"Globs over SOURCE.TOOL."`
+}
+
+// Narrow returns what is left of user within the scope.
+func (s Scope) Narrow(user User) User {
+	if s.Roles != nil {
+		user.Roles = Overlap(user.Roles, s.Roles)
+	}
+	if s.Namespaces == nil {
+		return user
+	}
+	shared := []Namespace{}
+	for _, allowed := range s.Namespaces {
+		for _, own := range user.Namespaces {
+			if deeper := allowed.Deeper(own); allowed.Related(own) && !slices.Contains(shared, deeper) {
+				shared = append(shared, deeper)
+			}
+		}
+	}
+	user.Namespaces = shared
+	return user
+}
+
+// Key describes an API key. The secret is never stored.
+type Key struct {
+	ID        string    `json:"id"`
+	User      string    `json:"user"`
+	Name      string    `json:"name"`
+	Scope     Scope     `json:"scope"`
+	Revoked   bool      `json:"revoked"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// Principal is an authenticated caller: a user, narrowed by the key that they presented.
+type Principal struct {
+	User
+	KeyID string `json:"key_id"`
+	Scope Scope  `json:"scope"`
+}
+
+// Rights are what a task's requester held when the task began. They are its upper bound.
+type Rights struct {
+	// Granted are globs over the tools that Roles held.
+	Roles   []string `json:"roles"`
+	Granted []string `json:"granted"`
+	// KeyTools and SkillTools narrow Granted, unless they are nil.
+	KeyTools   []string `json:"key_tools,omitzero"`
+	SkillTools []string `json:"skill_tools,omitzero"`
+}
+
+// Overlap returns the names that are in both lists.
+func Overlap(a, b []string) []string {
+	shared := []string{}
+	for _, name := range a {
+		if slices.Contains(b, name) {
+			shared = append(shared, name)
+		}
+	}
+	return shared
+}
+
+var nameForm = regexp.MustCompile(`^[\p{L}\p{N}_][\p{L}\p{N}_.@+-]*$`)
+
+// CheckName reports why name cannot be the name of a user, role, key or skill.
+func CheckName(what, name string) error {
+	if len(name) <= 128 && nameForm.MatchString(name) {
+		return nil
+	}
+	return Errorf(CodeInvalid, "%.80q is not a valid %s: use up to 128 letters, digits and _ . @ + -", name, what)
+}
