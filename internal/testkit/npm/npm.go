@@ -1,0 +1,51 @@
+// Package npm installs the official MCP servers that tests run against.
+package npm
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/gofrs/flock"
+	"github.com/stretchr/testify/require"
+)
+
+// Names that Bin takes.
+const (
+	Filesystem = "mcp-server-filesystem"
+	Everything = "mcp-server-everything"
+)
+
+// Bin returns the path of a program from this folder's lock file, installing the packages if needed.
+func Bin(t testing.TB, name string) string {
+	t.Helper()
+	_, thisFile, _, _ := runtime.Caller(0)
+	dir := filepath.Dir(thisFile)
+	install(t, dir)
+	path := filepath.Join(dir, "node_modules", ".bin", name)
+	require.FileExists(t, path)
+	return path
+}
+
+func install(t testing.TB, dir string) {
+	t.Helper()
+	// The tests of several packages run side by side, each in its own process.
+	lock := flock.New(filepath.Join(dir, "package.json"))
+	require.NoError(t, lock.Lock())
+	defer lock.Close()
+
+	wanted, err := os.ReadFile(filepath.Join(dir, "package-lock.json"))
+	require.NoError(t, err)
+	stamp := filepath.Join(dir, "node_modules", ".installed")
+	if installed, _ := os.ReadFile(stamp); bytes.Equal(installed, wanted) {
+		return
+	}
+	npm := exec.Command("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund")
+	npm.Dir = dir
+	output, err := npm.CombinedOutput()
+	require.NoError(t, err, "these tests need Node.js 20 or later and npm\n%s", output)
+	require.NoError(t, os.WriteFile(stamp, wanted, 0o644))
+}
