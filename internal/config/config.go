@@ -19,6 +19,10 @@ type Config struct {
 	Path string `toml:"-"`
 	// Dir is the file's folder, or the working directory with no file. It is absolute.
 	Dir string `toml:"-"`
+
+	doc document
+	// hidden are credentials that no field's name gives away.
+	hidden []string
 }
 
 // LLM is the first model, those to fall back on, and the bounds on using them.

@@ -16,6 +16,7 @@ var (
 	// A plain source neither holds "__" nor ends in "_", so the first "__" of a function name is the dot.
 	plainToolName = regexp.MustCompile(`^[A-Za-z](_?[A-Za-z0-9-])*\.[A-Za-z0-9_-]+$`)
 	hashedName    = regexp.MustCompile(`_h[0-9a-f]{16}$`)
+	validName     = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 	unsafeInName  = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 	// Gemini refuses a name that starts with a digit or a hyphen.
 	safeNameStart = regexp.MustCompile(`^[A-Za-z_]`)

@@ -1,0 +1,52 @@
+package config
+
+import (
+	"strings"
+
+	"countersign/internal/core"
+)
+
+func (r *reader) checkBoundary() {
+	boundary := r.config.Boundary
+	for i, override := range boundary.Overrides {
+		key := element("boundary.tool_overrides", i)
+		r.checkToolPattern(key+".tool", override.Tool)
+		r.checkNotEmpty(key+".level", string(override.Level))
+		checkChoice(r, key+".level", override.Level, core.RiskRead, core.RiskWrite, core.RiskOutbound, core.RiskDangerous)
+	}
+	for i, rule := range boundary.Rules {
+		r.checkRule(element("boundary.rules", i), rule)
+	}
+	for i, pattern := range boundary.AllowedSkills {
+		r.checkNotEmpty(element("boundary.allowed_skills", i), pattern)
+	}
+}
+
+func (r *reader) checkRule(key string, rule core.Rule) {
+	r.checkToolPattern(key+".tool", rule.Tool)
+	r.checkNotEmpty(key+".when", rule.When)
+	r.require(rule.Then != "", key+".then", `is required: "allow", "confirm", "approve" or "deny"`)
+	checkChoice(r, key+".then", rule.Then, core.ActionAllow, core.ActionConfirm, core.ActionApprove, core.ActionDeny)
+	if rule.Then != core.ActionApprove && !r.faulty[key+".then"] {
+		for _, name := range []string{"approvers", "quorum"} {
+			r.require(!r.doc.has(key+"."+name), key+"."+name, `applies only with then = "approve"`)
+		}
+		r.require(rule.Then == core.ActionConfirm || !r.doc.has(key+".expires"), key+".expires", `applies only with then = "confirm" or "approve"`)
+	}
+	if r.doc.has(key + ".approvers") {
+		r.checkRole(key+".approvers", rule.Approvers)
+	}
+	r.checkPositive(key+".quorum", rule.Quorum)
+}
+
+// checkToolPattern catches patterns that could never match, since a rule with one would guard nothing.
+func (r *reader) checkToolPattern(key, pattern string) {
+	r.require(pattern != "", key, `is required, such as "ledger.pay_*"`)
+	r.require(pattern == strings.TrimSpace(pattern) && !strings.ContainsAny(pattern, ",|[]{}"), key,
+		`must be one name or pattern, in which only * and ? are special, such as "ledger.pay_*"`)
+}
+
+// checkNotEmpty keeps an empty variable from quietly widening a policy.
+func (r *reader) checkNotEmpty(key, value string) {
+	r.require(!r.doc.has(key) || strings.TrimSpace(value) != "", key, "must not be empty")
+}
