@@ -24,6 +24,8 @@ type Temporal struct {
 	TLS *tls.Config
 	// Stop ends the server. Stop workers before it, and Postgres after it.
 	Stop func()
+	// Failed receives the reason if the server ends by itself. The service cannot work without it.
+	Failed <-chan error
 }
 
 // StartTemporal starts a Temporal server. The context bounds only the start.
