@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -14,8 +15,12 @@ import (
 	"countersign/internal/core"
 )
 
-// maxKeyLength bounds a key's whole path, and with it how deep tables can nest.
-const maxKeyLength = 512
+const (
+	// maxKeyLength bounds a key's whole path, and with it how deep tables can nest.
+	maxKeyLength = 512
+	// maxKeys counts list items too. The parser's time grows with the square of a table's keys.
+	maxKeys = 10_000
+)
 
 // document knows on which line of a file each key is. Keys are written as "boundary.rules[2].when".
 type document struct {
@@ -53,8 +58,8 @@ func parent(key string) string { return key[:max(0, strings.LastIndexAny(key, ".
 func parseDocument(name string, text []byte) (document, map[string]any, error) {
 	x := indexer{document: document{name, map[string]int{}}, tableCounts: map[string]int{}}
 	x.index(text)
-	if x.tooLongAt > 0 {
-		return document{}, nil, x.errorOn(x.tooLongAt, "", fmt.Errorf("a key with the tables around it is over %d bytes", maxKeyLength))
+	if x.overLimit != nil {
+		return document{}, nil, x.overLimit
 	}
 	tree := map[string]any{}
 	err := toml.Unmarshal(text, &tree)
@@ -73,7 +78,7 @@ type indexer struct {
 	tableCounts map[string]int
 	headerLines []int
 	headers     []string
-	tooLongAt   int
+	overLimit   error
 }
 
 // index stops at the first syntax error, which toml.Unmarshal then reports.
@@ -85,7 +90,7 @@ func (x *indexer) index(text []byte) {
 	}
 	var parser unstable.Parser
 	parser.Reset(text)
-	for table := ""; x.tooLongAt == 0 && parser.NextExpression(); {
+	for table := ""; x.overLimit == nil && parser.NextExpression(); {
 		node := parser.Expression()
 		if node.Kind == unstable.KeyValue {
 			x.keyValue(table, node)
@@ -99,7 +104,7 @@ func (x *indexer) index(text []byte) {
 
 // key records each part of a dotted key or a table's header, and returns the whole.
 func (x *indexer) key(key string, node *unstable.Node) (_ string, line int) {
-	for parts := node.Key(); x.tooLongAt == 0 && parts.Next(); {
+	for parts := node.Key(); x.overLimit == nil && parts.Next(); {
 		key, line = child(key, string(parts.Node().Data)), x.lineAt(parts.Node())
 		x.record(key, line)
 		if node.Kind == unstable.ArrayTable && parts.IsLast() {
@@ -119,7 +124,7 @@ func (x *indexer) keyValue(table string, node *unstable.Node) {
 }
 
 func (x *indexer) value(key string, line int, node *unstable.Node) {
-	for i, children := 0, node.Children(); x.tooLongAt == 0 && children.Next(); i++ {
+	for i, children := 0, node.Children(); x.overLimit == nil && children.Next(); i++ {
 		item := children.Node()
 		if node.Kind == unstable.InlineTable {
 			x.keyValue(key, item)
@@ -132,9 +137,13 @@ func (x *indexer) value(key string, line int, node *unstable.Node) {
 }
 
 func (x *indexer) record(key string, line int) {
-	if len(key) > maxKeyLength {
-		x.tooLongAt = line
-	} else if !x.has(key) {
+	switch {
+	case x.has(key):
+	case len(key) > maxKeyLength:
+		x.overLimit = x.errorOn(line, "", fmt.Errorf("a key with the tables around it is over %d bytes", maxKeyLength))
+	case len(x.lines) >= maxKeys:
+		x.overLimit = x.errorOn(line, "", fmt.Errorf("the file has over %d keys and list items", maxKeys))
+	default:
 		x.lines[key] = line
 	}
 }
@@ -146,16 +155,20 @@ func (x *indexer) lineAt(node *unstable.Node) int {
 
 var (
 	// quotedSource matches the parts of the parser's messages that repeat the file, which may be a secret.
-	quotedSource = regexp.MustCompile(`( but got)? U\+[0-9A-F]+( '.')?|: strconv\..*`)
+	quotedSource = regexp.MustCompile(`( but got|:)? U\+[0-9A-F]+( '.')?|: strconv\..*`)
 	assignment   = regexp.MustCompile(`^\s*(\w+)\s*[=:]\s*(.?)`)
 )
 
 func (x *indexer) syntaxError(syntax *toml.DecodeError, text []byte) error {
-	line, _ := syntax.Position()
+	line, column := syntax.Position()
+	source := strings.Split(string(text), "\n")[line-1]
 	cause := core.Printable(quotedSource.ReplaceAllString(strings.TrimPrefix(syntax.Error(), "toml: "), ""))
+	if column <= len(source) && source[column-1] >= utf8.RuneSelf {
+		cause += " (it is not ASCII: look for a curly quote or a no-break space, and save the file as UTF-8)"
+	}
 	key := ""
 	// Only a known name is repeated: anything else may be a piece of a pasted secret.
-	found := assignment.FindStringSubmatch(strings.Split(string(text), "\n")[line-1])
+	found := assignment.FindStringSubmatch(source)
 	if found != nil && len(tablesWith(found[1])) > 0 {
 		if above, _ := slices.BinarySearch(x.headerLines, line); above > 0 {
 			key = x.headers[above-1]

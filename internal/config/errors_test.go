@@ -22,6 +22,8 @@ func TestEachMistakeGetsOneErrorAndNoValue(t *testing.T) {
 		outside = "database.url = 'postgres:///app'\n[temporal]\n"
 	)
 	for text, want := range map[string]string{
+		"port =\u00a01": "1: port: invalid TOML: unexpected character at start of value (it is not ASCII",
+		"a = [" + strings.Repeat("1,", maxKeys) + "]": "1: the file has over 10000 keys",
 		"prot = 1":                                      `1: prot: unknown key; did you mean "port"?`,
 		"\n[databse]\nurl = 'hunter2'":                  `2: databse: unknown key; did you mean "database"?`,
 		"[[notify]]\nurl = 'hunter2'":                   "1: notify: unknown key; the keys here are agent_id, ",

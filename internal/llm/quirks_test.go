@@ -51,7 +51,7 @@ func TestARefusalTeachesTheProvidersWays(t *testing.T) {
 func TestAChangeThatDoesNotHelpIsNotKept(t *testing.T) {
 	provider := newPeer(t, refusal("Bad input: stream_options"), refusal("Bad input: stream_options"), sayOK)
 	client := provider.client()
-	mustFail(t, client, asking("Hi"))
+	assert.Contains(t, mustFail(t, client, asking("Hi")).Message, "Bad input")
 	mustComplete(t, client, asking("Hi"))
 	assert.NotEmpty(t, provider.last().at("stream_options"))
 }
