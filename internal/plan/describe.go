@@ -66,8 +66,6 @@ func describe(failure jsonschema.ErrorKind) string {
 		return `must not fit the schema's "not"`
 	case *kind.OneOf:
 		return "must fit only one of its forms"
-	case *kind.RefCycle:
-		return "cannot be checked: the schema refers to itself without end"
 	}
 	return fmt.Sprintf("must satisfy the schema's %q", strings.Join(failure.KeywordPath(), "/"))
 }

@@ -26,7 +26,7 @@ const (
 	// MaxExpandedBytes is about the most JSON in the arguments of all of a step's calls.
 	MaxExpandedBytes = 128 << 20
 	// MaxStepCost is the most work in filling in all of a step's calls, in the units of expr.MaxCost.
-	MaxStepCost = 100_000_000
+	MaxStepCost = 50_000_000
 	// DefaultConcurrency is how many of a step's calls run at a time, unless it says.
 	DefaultConcurrency = 8
 	// MaxConcurrency is the most that it may say.

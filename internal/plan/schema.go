@@ -104,18 +104,26 @@ func schemaError(err error) error {
 // Validate reports what is wrong with a call's arguments, whose values are those of core.Decode.
 // The error has the code core.CodeInvalid; it names arguments, and never repeats their values.
 func (s *Schema) Validate(args map[string]any) error {
-	var problems []problem
-	if fault := findUnsafe(args, nil); fault != nil {
-		problems = []problem{*fault}
-	} else if s != nil && s.compiled != nil {
-		if failure, ok := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(args)); ok {
-			problems = explainer{schema: s, args: args, hasUnknowns: holdsUnknown(args)}.problems(failure)
-		}
-	}
+	problems := s.problems(args)
 	if len(problems) == 0 {
 		return nil
 	}
 	return core.Errorf(core.CodeInvalid, "%s", summarize(problems, "argument ", "the arguments"))
+}
+
+func (s *Schema) problems(args map[string]any) []problem {
+	switch fault := findUnsafe(args, nil); {
+	case fault != nil:
+		return []problem{*fault}
+	case s == nil || s.compiled == nil:
+		return nil
+	case !affordable(s.compiled, args):
+		return []problem{{"", "would take too long to check against the tool's schema; nest them less deeply"}}
+	}
+	if failure, ok := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(args)); ok {
+		return explainer{schema: s, args: args, hasUnknowns: holdsUnknown(args)}.problems(failure)
+	}
+	return nil
 }
 
 // findUnsafe finds a value on which the validator would spend unbounded time or memory, or that it

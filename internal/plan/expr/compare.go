@@ -68,6 +68,9 @@ func extreme(wanted int) operation {
 
 // equal is CEL's ==: values of different kinds are unequal.
 func equal(r *run, a, b ref.Val) ref.Val {
+	if types.IsError(b) {
+		return b
+	}
 	if a.Type() != b.Type() {
 		return types.False
 	}

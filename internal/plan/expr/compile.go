@@ -2,6 +2,7 @@ package expr
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -35,7 +36,7 @@ type nodeMaker func(id int64, args []interpreter.InterpretableV2) interpreter.In
 func compile(source string, variables []string) (*Expr, error) {
 	switch {
 	case len(source) > MaxLength:
-		return nil, errTooLong
+		return nil, fmt.Errorf("the expression is longer than %d bytes", MaxLength)
 	case strings.TrimSpace(source) == "":
 		return nil, errors.New("the expression is empty")
 	case !utf8.ValidString(source):

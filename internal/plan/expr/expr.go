@@ -1,8 +1,9 @@
 // Package expr is the expression language of plans and rules: CEL in which every number is an
 // exact decimal.
 //
-// Values in and out are those of core.Decode. time.Time, []string and Go integers are also taken
-// in. Inputs are never changed, and a result may share memory with them.
+// Values in and out are those of core.Decode. time.Time, []string, []map[string]any and Go
+// integers are also taken in; floats are refused. Inputs are never changed, and a result may share
+// memory with them.
 package expr
 
 import (

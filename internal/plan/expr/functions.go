@@ -20,7 +20,10 @@ type function struct {
 // operation wherever CEL's would round a number, take quadratic time or go unmetered.
 var functions = sync.OnceValue(func() map[string]function {
 	all := libraryFunctions()
-	delete(all, "uint")
+	// There are no unsigned numbers, and the errors of the others print a value of any size.
+	for _, name := range []string{"uint", "unwrapOpt", "optional.unwrap"} {
+		delete(all, name)
+	}
 	for name, f := range all {
 		if strings.HasPrefix(name, "get") {
 			all[name] = function{f.least, f.most, inZone(f.do)}

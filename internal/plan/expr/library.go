@@ -100,7 +100,7 @@ func chargeLibraryCall(r *run, function string, args []ref.Val) {
 		chargeNested(r, args[0], depth)
 	case "lists.range":
 		count, _ := args[0].(types.Int)
-		r.charge(int(min(max(count, 0), MaxCost+1)))
+		r.charge(4 * int(min(max(count, 0), MaxCost)))
 	case "split":
 		r.charge(strings.Count(textAt(args, 0), textAt(args, 1)))
 	case "replace":

@@ -79,6 +79,14 @@ func fieldName(r *run, args []ref.Val) ref.Val {
 	return args[0]
 }
 
+// optionalEntry checks the x of [?x] before the interpreter does, whose error prints all of x.
+func optionalEntry(_ *run, args []ref.Val) ref.Val {
+	if _, ok := args[0].(*types.Optional); !ok {
+		return types.NewErr("an entry marked ? takes an optional value such as a.?b, not %s", KindOf(args[0]))
+	}
+	return args[0]
+}
+
 // sortByKeys sorts the first list by the last, keeping the order of equals.
 func sortByKeys(r *run, args []ref.Val) ref.Val {
 	items, isList := itemsOf(r, args[0])

@@ -40,8 +40,7 @@ func (c *compiler) rewriteKind(e ast.Expr, at place) ast.Expr {
 		}
 		return c.NewSelect(c.id(), operand, field)
 	case ast.ListKind:
-		c.weight += (listCost + e.AsList().Size()) * nodesPerUnit
-		return c.NewList(c.id(), c.rewriteAll(e.AsList().Elements(), at), e.AsList().OptionalIndices())
+		return c.list(e.AsList(), at)
 	case ast.MapKind:
 		return c.object(e.AsMap(), at)
 	case ast.CallKind:
@@ -108,7 +107,7 @@ func (c *compiler) name(name, field string, at place) ast.Expr {
 		} else if !slices.Contains(used.fields, field) {
 			used.fields = append(used.fields, field)
 		}
-	case typeNames[name] != nil && field == "":
+	case typeNames[name] != nil:
 		return c.NewLiteral(c.id(), typeNames[name])
 	case len(c.variables) == 0:
 		return c.fail(fmt.Errorf("unknown name %.60q", name))
@@ -120,13 +119,25 @@ func (c *compiler) name(name, field string, at place) ast.Expr {
 	return c.NewIdent(id, name)
 }
 
+func (c *compiler) list(literal ast.ListExpr, at place) ast.Expr {
+	c.weight += (listCost + literal.Size()) * nodesPerUnit
+	items := c.rewriteAll(literal.Elements(), at)
+	for _, i := range literal.OptionalIndices() {
+		items[i] = c.apply("", optionalEntry, items[i])
+	}
+	return c.NewList(c.id(), items, literal.OptionalIndices())
+}
+
 func (c *compiler) object(literal ast.MapExpr, at place) ast.Expr {
 	c.weight += (objectCost + literal.Size()) * nodesPerUnit
 	entries := make([]ast.EntryExpr, literal.Size())
 	for i, e := range literal.Entries() {
 		entry := e.AsMapEntry()
-		key := c.apply("", fieldName, c.rewrite(entry.Key(), at))
-		entries[i] = c.NewMapEntry(c.id(), key, c.rewrite(entry.Value(), at), entry.IsOptional())
+		key, value := c.apply("", fieldName, c.rewrite(entry.Key(), at)), c.rewrite(entry.Value(), at)
+		if entry.IsOptional() {
+			value = c.apply("", optionalEntry, value)
+		}
+		entries[i] = c.NewMapEntry(c.id(), key, value, entry.IsOptional())
 	}
 	return c.NewMap(c.id(), entries)
 }

@@ -22,8 +22,8 @@ var errTooCostly = interpreter.EvalCancelledError{
 
 var runs = sync.Pool{New: func() any { return new(run) }}
 
-// run is one evaluation. It counts cost itself: cel-go's tracker is slower, and charges for a call
-// only after the call has taken its time and memory.
+// run is one evaluation. It counts cost itself: cel-go's tracker knows nothing of decimals, and
+// charges for a call only after the call has taken its time and memory.
 type run struct {
 	bound   *Bound
 	varying map[string]any

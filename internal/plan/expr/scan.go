@@ -25,8 +25,6 @@ var (
 	signedNumeral = regexp.MustCompile(`^(-?)\s*(` + numeral + `)`)
 )
 
-var errTooLong = fmt.Errorf("the expression is longer than %d bytes", MaxLength)
-
 // Cut splits the text that follows a "{{" at the "}}" that closes it. Braces in the expression's
 // own strings and map literals do not count.
 func Cut(text string) (source, rest string, err error) {

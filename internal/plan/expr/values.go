@@ -36,6 +36,16 @@ func adapt(value any) ref.Val {
 		return v
 	case []ref.Val:
 		return types.NewRefValList(adapter{}, v)
+	case []string:
+		return types.NewList(adapter{}, v)
+	case []map[string]any:
+		return types.NewList(adapter{}, v)
+	case []int: // From lists.range. Wrapped as it is, it would give out CEL's own integers.
+		numbers := make([]ref.Val, len(v))
+		for i, n := range v {
+			numbers[i] = wholeNumber(int64(n))
+		}
+		return adapt(numbers)
 	case time.Time:
 		return types.Timestamp{Time: v.UTC()}
 	}
@@ -44,8 +54,6 @@ func adapt(value any) ref.Val {
 		return wholeNumber(v.Int())
 	case v.Kind() == reflect.String:
 		return types.String(v.String())
-	case v.Kind() == reflect.Slice:
-		return types.NewDynamicList(adapter{}, value)
 	}
 	return types.NewErr("an expression cannot read a Go %T", value)
 }
