@@ -105,3 +105,6 @@ type Boundary struct {
 	// AllowedSkills are globs over the names of skills that may be installed. If unset, any may.
 	AllowedSkills []string `toml:"allowed_skills"`
 }
+
+// Has reports whether the file sets key itself, so that its value is no default.
+func (c *Config) Has(key string) bool { return c.doc.has(key) }

@@ -5,6 +5,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
 )
 
 // CallStatus is where a call stands in the ledger.
@@ -69,6 +72,8 @@ type Call struct {
 type Findings struct {
 	// Policy is the digest of the policy that they hold under. It is empty until the gate has run.
 	Policy string `json:"policy,omitempty"`
+	// Verdict is the digest of the last verdict that was audited.
+	Verdict string `json:"verdict,omitempty"`
 	// RulesMet are the rules over `calls` whose condition was true.
 	RulesMet []int `json:"rules_met,omitempty"`
 	// RuleError says why one of those rules could not be evaluated.
@@ -95,6 +100,22 @@ func (c Call) Arguments() map[string]any {
 // CallID names the nth call of a task.
 func CallID(taskID string, n int) string { return taskID + "." + strconv.Itoa(n) }
 
+// Fingerprint is the same for two calls that mean the same.
+func Fingerprint(tool string, args map[string]any) string {
+	normal, _ := Encode(MapLeaves(args, func(_ string, leaf any) any {
+		if number, isNumber := leaf.(json.Number); isNumber {
+			return NormalNumber(number)
+		}
+		return leaf
+	}))
+	return Digest(tool, string(normal))[:32]
+}
+
+// IdempotencyKey is what a tool's idempotency_arg carries, the same on each attempt of a call.
+func IdempotencyKey(callID string) string {
+	return uuid.NewSHA1(uuid.NameSpaceOID, []byte(callID)).String()
+}
+
 // CallNumber is the inverse of CallID.
 func CallNumber(taskID, id string) (int, bool) {
 	digits, found := strings.CutPrefix(id, taskID+".")
@@ -115,16 +136,20 @@ type CallView struct {
 	Result   any             `json:"result" doc:"The structured content, else the text parsed as JSON, else the text."`
 	// Content is left out where Result says the same.
 	Content []json.RawMessage `json:"content,omitempty" doc:"The MCP content blocks, if they hold more than result does."`
+	Raw     []byte            `json:"raw,omitempty" doc:"Only if the result is not valid UTF-8, which JSON cannot carry: its exact bytes."`
 }
 
 // View presents the call with its result, if it has one.
 func (c Call) View(result *Result) CallView {
 	view := CallView{ID: c.ID(), Step: c.Step, Tool: c.Tool, Risk: c.Risk, Args: c.Args, Status: c.Status, Note: c.Note, Attempts: c.Attempt}
-	if result != nil {
-		view.Result = result.Value()
-		if !result.Plain() {
-			view.Content = result.Content
-		}
+	if result == nil {
+		return view
+	}
+	view.Result = result.Value()
+	if whole, _ := Encode(result); !utf8.Valid(whole) {
+		view.Raw = whole
+	} else if !result.Plain() {
+		view.Content = result.Content
 	}
 	return view
 }

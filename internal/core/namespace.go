@@ -36,3 +36,18 @@ func (n Namespace) Deeper(other Namespace) Namespace {
 	}
 	return n
 }
+
+// Above returns the lowest namespace that covers all of namespaces.
+func Above(namespaces []Namespace) Namespace {
+	above := namespaces[0]
+	for _, namespace := range namespaces {
+		for !above.Covers(namespace) {
+			if cut := strings.LastIndex(string(above), "/"); cut > 0 {
+				above = above[:cut]
+			} else {
+				above = Everywhere
+			}
+		}
+	}
+	return above
+}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
-	"unicode/utf8"
 )
 
 // Result is a tool's answer in MCP's own shape, with its numbers untouched.
@@ -43,7 +42,7 @@ func (r Result) Plain() bool {
 		return len(r.Content) == 0
 	}
 	var block struct{ Type, Text string }
-	if json.Unmarshal(r.Content[0], &block) != nil || block.Type != "text" || !utf8.Valid(r.Content[0]) {
+	if json.Unmarshal(r.Content[0], &block) != nil || block.Type != "text" {
 		return false
 	}
 	text, err := Decode([]byte(block.Text))

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // KeyPrefix begins every API key that Countersign issues.
@@ -33,8 +34,13 @@ type shape struct {
 	pattern *regexp.Regexp
 }
 
+var issuedKey = regexp.MustCompile(`(` + KeyPrefix + `[A-Za-z0-9]{26,})`)
+
+// IssuedKeys returns whatever in text is shaped like a key that Countersign issues.
+func IssuedKeys(text string) []string { return issuedKey.FindAllString(text, -1) }
+
 var shapes = []shape{
-	{"a Countersign key", []string{KeyPrefix}, regexp.MustCompile(`(` + KeyPrefix + `[A-Za-z0-9]{26,})`)},
+	{"a Countersign key", []string{KeyPrefix}, issuedKey},
 	{"a private key", []string{"private key"}, regexp.MustCompile(`(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[^-]*)`)},
 	{
 		"an API key",
@@ -47,7 +53,7 @@ var shapes = []shape{
 	{
 		"a credential",
 		[]string{"passw", "secret", "key", "_token"},
-		regexp.MustCompile(`(?i)(?:password|passwd|(?:client|api|app)_secret|(?:api|secret|access)[_-]?key|(?:access|auth|api|refresh)_token)\\?["']?(?:[ \t]*=|:)[ \t]*\\?["']?([^\s"'&,;\\\[{][^\s"'&,;\\]{7,})`),
+		regexp.MustCompile(`(?i)(?:password|passwd|(?:client|api|app)_secret|(?:api|secret|access)[_-]?key|(?:access|auth|api|refresh)_token)\\?["']?(?:[ \t]*=|:)[ \t]*\\?["']?([^\s"'&,;\\\[{$<][^\s"'&,;\\]{7,})`),
 	},
 }
 
@@ -192,10 +198,10 @@ func (s Secrets) Find(value any) string {
 			return text == known || len(known) >= minDistinct && strings.Contains(text, known)
 		}) {
 			found = "a credential of this installation or from a tool's result"
-		} else if len(text) >= minMasked && SecretName(key) {
+		} else if SecretName(key) && plausible(key, text) {
 			found = "a credential, in " + Printable(Shorten(key, 64))
 		} else {
-			eachShape(text, func(kind shape) { found = cmp.Or(found, kind.name) })
+			eachShaped(text, 8, func(kind shape, _ string) { found = cmp.Or(found, kind.name) })
 		}
 	})
 	return found
@@ -212,15 +218,33 @@ func Harvest(value any, limit int) []string {
 	}
 	Walk(value, func(key string, leaf any) {
 		text, _ := leaf.(string)
-		if text != "" && SecretName(key) {
+		if text != "" && SecretName(key) && plausible(key, text) {
 			keep(text)
-			return
+		} else {
+			eachShaped(text, limit, func(_ shape, secret string) { keep(secret) })
 		}
-		eachShape(text, func(kind shape) {
-			for _, groups := range kind.pattern.FindAllStringSubmatch(text, limit) {
-				keep(groups[1])
-			}
-		})
 	})
 	return found
 }
+
+func eachShaped(text string, limit int, visit func(kind shape, secret string)) {
+	eachShape(text, func(kind shape) {
+		for _, groups := range kind.pattern.FindAllStringSubmatch(text, limit) {
+			if plausible("", groups[1]) {
+				visit(kind, groups[1])
+			}
+		}
+	})
+}
+
+// plausible keeps a plain word ("authorization": "approved") or a business token (payment_token)
+// from stopping a task. Masking is not so choosy.
+func plausible(key, value string) bool {
+	if words := Words(key); len(words) > 1 && words[len(words)-1] == "token" && !slices.Contains(accessWords, words[len(words)-2]) {
+		return false
+	}
+	isWord := len(value) < 16 && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
+	return len(value) >= minMasked && (!isWord || strings.Contains(strings.ToLower(key), "pass"))
+}
+
+var accessWords = []string{"access", "auth", "oauth", "api", "refresh", "bearer", "session", "id", "secret", "admin", "bot", "service"}

@@ -3,6 +3,8 @@ package core
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // Status is where a task stands.
@@ -55,6 +57,8 @@ type Task struct {
 	Rights    Rights   `json:"-"`
 	Confirmed bool     `json:"-"`
 	Progress  Progress `json:"-"`
+	// WakeAt is when the sweeper should wake the workflow, unless that has looked at the task by then.
+	WakeAt *time.Time `json:"-"`
 }
 
 // Progress is the executor's own record of a task.
@@ -64,12 +68,18 @@ type Progress struct {
 	Started bool `json:"started"`
 	// Round is the one under way. Round 0 is the requester's plan; each later one is a model's turn.
 	Round int `json:"round"`
+	// Turns is the last round whose turn is stored.
+	Turns int `json:"turns"`
 	// RoundsBefore is how many model rounds earlier runs used.
 	RoundsBefore int   `json:"rounds_before"`
 	Calls        int   `json:"calls"`
 	Events       int64 `json:"events"`
-	// Streaming is true while text has been streamed for a turn that is not stored yet.
-	Streaming bool `json:"streaming,omitempty"`
+	// Halted is true once a step of the round has failed and does not let the rest go on.
+	Halted bool `json:"halted,omitempty"`
+	// Stumbles counts the model's turns in a row that were of no use.
+	Stumbles int `json:"stumbles,omitempty"`
+	// Streaming names the attempt that has streamed text for a turn that is not stored yet.
+	Streaming string `json:"streaming,omitempty"`
 	// Outage is set while every model fails.
 	Outage *Outage `json:"outage,omitempty"`
 	// Secrets are credentials that the task's tools have returned.
@@ -102,3 +112,6 @@ type Step struct {
 	Error   string
 	Skipped bool
 }
+
+// NewID returns an id that sorts after those made before it.
+func NewID() string { return uuid.Must(uuid.NewV7()).String() }

@@ -41,12 +41,38 @@ func (u User) Oversees(namespace Namespace) bool {
 	return u.Holds(RoleAdmin, namespace) || u.Holds(RoleAuditor, namespace)
 }
 
+// Enter returns the namespace in which the user acts: the one asked for, or their first.
+func (u User) Enter(asked Namespace) (Namespace, error) {
+	switch {
+	case asked == "" && len(u.Namespaces) > 0:
+		return u.Namespaces[0], nil
+	case asked == "":
+		return "", Errorf(CodeForbidden, "this key reaches no namespace")
+	case asked.Check() != nil:
+		return "", asked.Check()
+	case !u.Reaches(asked):
+		return "", Errorf(CodeForbidden, "%s is not at or below one of your namespaces", asked)
+	}
+	return asked, nil
+}
+
+// MayAdminister reports why the user may not make decisions for namespace.
+func (u User) MayAdminister(namespace Namespace) error {
+	if err := namespace.Check(); err != nil || u.Holds(RoleAdmin, namespace) {
+		return err
+	}
+	return Errorf(CodeForbidden, "this needs the role admin over %s", namespace)
+}
+
 // Scope narrows a key to less than its user holds. A nil list narrows nothing.
 type Scope struct {
 	Roles      []string    `json:"roles,omitzero" required:"false"`
 	Namespaces []Namespace `json:"namespaces,omitzero" required:"false"`
 	Tools      []string    `json:"tools,omitzero" required:"false" doc:"Globs over SOURCE.TOOL."`
 }
+
+// Narrows reports whether the scope takes anything away.
+func (s Scope) Narrows() bool { return s.Roles != nil || s.Namespaces != nil || s.Tools != nil }
 
 // Narrow returns what is left of user within the scope.
 func (s Scope) Narrow(user User) User {
@@ -87,8 +113,8 @@ type Principal struct {
 
 // Rights are what a task's requester held when the task began. They are its upper bound.
 type Rights struct {
+	Roles []string `json:"-"`
 	// Granted are globs over the tools that Roles held.
-	Roles   []string `json:"roles"`
 	Granted []string `json:"granted"`
 	// KeyTools and SkillTools narrow Granted, unless they are nil.
 	KeyTools   []string `json:"key_tools,omitzero"`

@@ -68,6 +68,11 @@ type Work struct {
 	Step   string `json:"step,omitempty"`
 	Tool   string `json:"tool,omitempty"`
 	Calls  int    `json:"calls,omitempty"`
+	// Width is how many calls may be in flight, and Continues whether the round outlives a failed one.
+	Width     int  `json:"width,omitempty"`
+	Continues bool `json:"continues,omitempty"`
+	// Direct calls are the model's own, which would rather hear of an outage than wait it out.
+	Direct bool `json:"direct,omitempty"`
 	// Quick work is tried as a local activity first.
 	Quick bool `json:"quick,omitempty"`
 	// After is the last call that earlier chunks dealt with.

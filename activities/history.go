@@ -1,0 +1,96 @@
+package activities
+
+import (
+	"fmt"
+	"slices"
+
+	"countersign/boundary"
+	"countersign/internal/core"
+	"countersign/internal/store"
+)
+
+// history loads the rest of a task for the gate, each part once and only if it is asked for.
+type history struct {
+	round   *round
+	calls   []core.Call
+	origins *boundary.Origins
+	twins   map[int][]store.Twin
+}
+
+// Calls implements boundary.History.
+func (h *history) Calls() ([]core.Call, error) {
+	if h.calls != nil {
+		return h.calls, nil
+	}
+	calls, err := h.round.tx.CallsIn(h.round.ctx, core.CallStatuses...)
+	for _, call := range calls {
+		h.calls = append(h.calls, *call)
+	}
+	return h.calls, err
+}
+
+// Origins implements boundary.History.
+func (h *history) Origins() (*boundary.Origins, error) {
+	if h.origins != nil {
+		return h.origins, nil
+	}
+	r := h.round
+	request := []any{r.tx.Task.Input}
+	if r.script.turn == nil {
+		request = append(request, r.script.params)
+		for _, s := range r.steps {
+			request = append(request, s.Args, s.ForEach)
+		}
+	}
+	outcomes, err := r.tx.Results(r.ctx)
+	if err != nil {
+		return nil, err
+	}
+	h.origins = boundary.NewOrigins(request...)
+	for _, outcome := range outcomes {
+		h.origins.AddResult(outcome.Tool, *outcome.Result)
+	}
+	return h.origins, nil
+}
+
+func (h *history) loadTwins(calls []*core.Call) error {
+	if h.twins != nil || !slices.ContainsFunc(calls, func(call *core.Call) bool { return call.Risk != core.RiskRead }) {
+		return nil
+	}
+	twins, err := h.round.tx.Twins(h.round.ctx, calls)
+	h.twins = map[int][]store.Twin{}
+	for _, twin := range twins {
+		h.twins[twin.N] = append(h.twins[twin.N], twin)
+	}
+	return err
+}
+
+// markRepeats keeps a new call id from being a model's way round the ledger.
+func (h *history) markRepeats(calls []*core.Call) error {
+	if h.round.script.turn == nil {
+		return nil
+	}
+	err := h.loadTwins(calls)
+	for _, call := range calls {
+		for _, twin := range h.twins[call.N] {
+			if twin.TaskID == call.TaskID && twin.Status != core.CallNotSent {
+				call.Findings.Repeats = core.CallID(twin.TaskID, twin.TwinN)
+			}
+		}
+	}
+	return err
+}
+
+// warnings tell people of a call's twins. loadTwins must have run.
+func (h *history) warnings(call *core.Call) []string {
+	var warnings []string
+	for _, twin := range h.twins[call.N] {
+		switch {
+		case twin.TaskID != call.TaskID:
+			warnings = append(warnings, fmt.Sprintf("repeat: task %s has the same call in the last day (%s)", twin.TaskID, twin.Status))
+		case twin.Status != core.CallNotSent:
+			warnings = append(warnings, fmt.Sprintf("repeat: call %d of this task is the same (%s)", twin.TwinN, twin.Status))
+		}
+	}
+	return warnings
+}

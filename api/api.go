@@ -1,0 +1,122 @@
+// Package api is the HTTP front door. It translates, and the services decide. Its OpenAPI
+// document is made from the handlers' own types, which also check each request.
+package api
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"countersign/internal/admin"
+	"countersign/internal/auth"
+	"countersign/internal/core"
+	"countersign/internal/store"
+	"countersign/internal/tasks"
+)
+
+// Services are what the routes call.
+type Services struct {
+	Tasks *tasks.Service
+	Users *auth.Service
+	Admin *admin.Service
+	// Ready says why tasks cannot be accepted and run now, if they cannot.
+	Ready func(context.Context) error
+	// Mask hides secrets in error messages.
+	Mask func(string) string
+	Log  *slog.Logger
+}
+
+type server struct {
+	Services
+	api huma.API
+}
+
+// New returns the handler of every route.
+func New(services Services) http.Handler {
+	router, s := newServer(services)
+	s.taskRoutes()
+	s.eventRoutes()
+	s.approvalRoutes()
+	s.toolRoutes()
+	s.userRoutes()
+	s.controlRoutes()
+	router.GET(pathOpenAPI, func(c echo.Context) error { return c.JSONPretty(http.StatusOK, s.api.OpenAPI(), "  ") })
+	return router
+}
+
+// NewHealthOnly returns the handler of a process that is only a worker.
+func NewHealthOnly(services Services) http.Handler {
+	router, _ := newServer(services)
+	return router
+}
+
+func newServer(services Services) (*echo.Echo, *server) {
+	router := echo.New()
+	config := huma.DefaultConfig("Countersign", "1")
+	config.Info.Description = "Submit tasks, follow them, and decide on their calls."
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	config.RejectUnknownQueryParameters = true
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"key": {}}}
+	s := &server{Services: services, api: humaecho.NewV4(router, config)}
+	router.HTTPErrorHandler = s.writeError
+	router.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), plainJSON, s.authenticate)
+
+	health := operation(http.MethodGet, pathHealth, "getHealth", "Whether tasks can be accepted and run")
+	health.Security = []map[string][]string{{}}
+	route(s, health, func(ctx context.Context, _ core.Principal, _ *struct{}) (Health, error) {
+		return Health{Status: "ok"}, s.Ready(ctx)
+	})
+	return router, s
+}
+
+// Health is the reply of a service that is ready.
+type Health struct {
+	Status string `json:"status"`
+}
+
+func operation(method, path, id, summary string) huma.Operation {
+	return huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: maxBody, BodyReadTimeout: bodyTimeout}
+}
+
+func creation(path, id, summary string) huma.Operation {
+	op := operation(http.MethodPost, path, id, summary)
+	op.DefaultStatus = http.StatusCreated
+	return op
+}
+
+type reply[Body any] struct{ Body Body }
+
+// route registers a handler that gets the authenticated caller and returns a JSON body.
+func route[In, Body any](s *server, op huma.Operation, handle func(context.Context, core.Principal, *In) (Body, error)) {
+	huma.Register(s.api, op, func(ctx context.Context, in *In) (*reply[Body], error) {
+		body, err := handle(ctx, callerOf(ctx), in)
+		if err != nil {
+			return nil, s.failure(ctx, op.OperationID, err)
+		}
+		return &reply[Body]{body}, nil
+	})
+}
+
+// Paged is the query of every list.
+type Paged struct {
+	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+	Cursor string `query:"cursor" maxLength:"512" doc:"The next of the previous page."`
+}
+
+func (p Paged) paging() store.Paging { return store.Paging{Limit: p.Limit, Cursor: p.Cursor} }
+
+// ByID names one task, request or user.
+type ByID struct {
+	ID string `path:"id" maxLength:"128"`
+}
+
+type pagedByID struct {
+	ByID
+	Paged
+}

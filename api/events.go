@@ -1,0 +1,68 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
+	"github.com/labstack/echo/v4"
+
+	"countersign/internal/core"
+)
+
+const (
+	// keepAlive is how often a silent stream gets a comment, so that proxies leave it open.
+	keepAlive = 15 * time.Second
+	// writeTimeout ends a stream whose reader has stopped reading.
+	writeTimeout = 30 * time.Second
+)
+
+func (s *server) eventRoutes() {
+	op := operation(http.MethodGet, "/api/tasks/{id}/events", "followTask", "Follow a task as server-sent events, from its start until it ends")
+	op.Responses = map[string]*huma.Response{"200": {
+		Description: "Events named status, text, text_reset, turn, call and request, each with JSON data and an id that counts from 1.",
+		Content:     map[string]*huma.MediaType{"text/event-stream": {Schema: &huma.Schema{Type: huma.TypeString}}},
+	}}
+	huma.Register(s.api, op, func(ctx context.Context, in *struct {
+		ByID
+		After int64 `header:"Last-Event-ID" minimum:"0" doc:"Resume after this event."`
+	}) (*huma.StreamResponse, error) {
+		if _, err := s.Tasks.Get(ctx, callerOf(ctx), in.ID, 0); err != nil {
+			return nil, s.failure(ctx, op.OperationID, err)
+		}
+		return &huma.StreamResponse{Body: func(stream huma.Context) {
+			response := humaecho.UnwrapV4(stream).Response()
+			response.Header().Set(echo.HeaderContentType, "text/event-stream")
+			response.Header().Set("X-Accel-Buffering", "no")
+			// A stream that breaks off is the reader's cue to resume it.
+			_ = s.Tasks.Follow(ctx, callerOf(ctx), in.ID, in.After, eventWriter(response))
+		}}, nil
+	})
+}
+
+func eventWriter(response *echo.Response) func([]core.Event) error {
+	control := http.NewResponseController(response)
+	var written time.Time
+	return func(events []core.Event) error {
+		var out bytes.Buffer
+		for _, event := range events {
+			fmt.Fprintf(&out, "id: %d\nevent: %s\ndata: %s\n\n", event.Seq, event.Type, event.Data)
+		}
+		if len(events) == 0 && time.Since(written) < keepAlive {
+			return nil
+		} else if len(events) == 0 {
+			out.WriteString(":\n\n")
+		}
+		written = time.Now()
+		_ = control.SetWriteDeadline(written.Add(writeTimeout))
+		defer control.SetWriteDeadline(time.Time{}) //nolint:errcheck // It fails only on a connection that is gone.
+		if _, err := response.Write(out.Bytes()); err != nil {
+			return err
+		}
+		return control.Flush()
+	}
+}

@@ -1,0 +1,168 @@
+// Package app wires the parts into a running service.
+package app
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2/maybe"
+
+	"countersign/boundary"
+	"countersign/internal/auth"
+	"countersign/internal/config"
+	"countersign/internal/core"
+	"countersign/internal/embedded"
+	"countersign/internal/embedded/postgres"
+	"countersign/internal/store"
+)
+
+// Role is what a process does.
+type Role string
+
+// Roles.
+const (
+	RoleAll    Role = "all"
+	RoleAPI    Role = "api"
+	RoleWorker Role = "worker"
+)
+
+// Options say what to run.
+type Options struct {
+	Config  *config.Config
+	DataDir string
+	// Role is RoleAll if empty.
+	Role Role
+	// AdminKey, if set, is the first admin's key. Otherwise one is made and written to KeyFile.
+	AdminKey      string
+	StartTemporal embedded.StartTemporal
+	// Log receives the service's log, with secrets masked. If nil, it is dropped.
+	Log slog.Handler
+}
+
+// KeyFile is where a data folder keeps a key that was made for user.
+func KeyFile(dataDir, user string) string { return filepath.Join(dataDir, user+".key") }
+
+// URLFile is where a running service leaves its address for the clients beside it.
+func URLFile(dataDir string) string { return filepath.Join(dataDir, "url") }
+
+// Data is an open data folder and database, with no service on it yet.
+type Data struct {
+	Dir   string
+	Store *store.Store
+	Users *auth.Service
+	// Postgres says where the database is, without any secret.
+	Postgres string
+	// AdminKeyFile is set if this start made the admin's key.
+	AdminKeyFile string
+
+	opts        Options
+	log         *slog.Logger
+	secrets     core.Secrets
+	databaseURL string
+	private     *postgres.Server
+	// closers run in reverse order.
+	closers []func()
+}
+
+// OpenData locks the data folder, starts or reaches Postgres, migrates it, and creates the first admin.
+func OpenData(ctx context.Context, opts Options) (*Data, error) {
+	data, err := lockData(opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := data.connect(ctx); err != nil {
+		return nil, data.abandon(err)
+	}
+	return data, nil
+}
+
+func lockData(opts Options) (*Data, error) {
+	if err := CheckPolicy(opts.Config); err != nil {
+		return nil, err
+	}
+	unlock, err := embedded.Lock(opts.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	data := &Data{opts: opts, closers: []func(){unlock}, secrets: core.Secrets{}.With(append(opts.Config.Secrets(), opts.AdminKey)...)}
+	data.log = maskedLogger(opts.Log, data.secrets)
+	if data.Dir, err = filepath.Abs(opts.DataDir); err != nil {
+		return nil, data.abandon(err)
+	}
+	return data, nil
+}
+
+func (d *Data) connect(ctx context.Context) (err error) {
+	if err := d.startPostgres(ctx); err != nil {
+		return err
+	}
+	if d.Store, err = store.Open(ctx, d.databaseURL); err != nil {
+		return err
+	}
+	d.onClose(d.Store.Close)
+	policy, err := compile(d.opts.Config, boundary.Installation{})
+	if err != nil {
+		return err
+	}
+	if err := d.Store.UsePolicy(ctx, store.Policy{Digest: policy.Digest, Text: policy.Text, Secrets: d.secrets}); err != nil {
+		return fmt.Errorf("record the policy: %w", err)
+	}
+	d.Users = auth.New(d.Store, d.log)
+	return d.Users.Bootstrap(ctx, d.opts.AdminKey, func(secret string) error {
+		d.AdminKeyFile = KeyFile(d.opts.DataDir, auth.AdminID)
+		return d.KeepKey(auth.AdminID, secret)
+	})
+}
+
+func (d *Data) startPostgres(ctx context.Context) (err error) {
+	if d.databaseURL, d.Postgres = d.opts.Config.Database.URL, "as given in [database]"; d.databaseURL != "" {
+		return nil
+	}
+	const name = "countersign"
+	if d.private, err = postgres.Start(ctx, PostgresDir(d.Dir), d.log); err != nil {
+		return err
+	}
+	d.onClose(func() {
+		if err := d.private.Stop(); err != nil {
+			d.log.Warn("Postgres did not stop cleanly", "error", err)
+		}
+	})
+	d.databaseURL, d.Postgres = d.private.URL(name), "private, in "+PostgresDir(d.opts.DataDir)
+	return d.private.EnsureDatabase(ctx, name)
+}
+
+// PostgresDir is where a data folder keeps its private Postgres.
+func PostgresDir(dataDir string) string { return filepath.Join(dataDir, "postgres") }
+
+// KeepKey writes a user's key to the data folder, for its owner alone to read.
+func (d *Data) KeepKey(user, secret string) error {
+	return maybe.WriteFile(KeyFile(d.Dir, user), []byte(secret+"\n"), os.FileMode(0o600))
+}
+
+func (d *Data) onClose(closer func()) { d.closers = append(d.closers, closer) }
+
+// Close stops all that was started, the latest first.
+func (d *Data) Close() {
+	for _, closer := range slices.Backward(d.closers) {
+		closer()
+	}
+	d.closers = nil
+}
+
+// abandon closes what a failed start had opened, and returns its error with secrets masked.
+func (d *Data) abandon(err error) error {
+	d.Close()
+	return maskedError{err, d.secrets.Mask(err.Error())}
+}
+
+type maskedError struct {
+	cause error
+	text  string
+}
+
+func (e maskedError) Error() string { return e.text }
+func (e maskedError) Unwrap() error { return e.cause }

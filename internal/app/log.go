@@ -1,0 +1,63 @@
+package app
+
+import (
+	"context"
+	"log/slog"
+
+	"countersign/internal/core"
+)
+
+func maskedLogger(handler slog.Handler, secrets core.Secrets) *slog.Logger {
+	if handler == nil {
+		return slog.New(slog.DiscardHandler)
+	}
+	return slog.New(masking{handler, secrets, slog.LevelDebug})
+}
+
+// quieter drops what a library logs below a warning.
+func quieter(log *slog.Logger) *slog.Logger {
+	return slog.New(masking{Handler: log.Handler(), floor: slog.LevelWarn})
+}
+
+// masking hides secrets in every message and value, whichever part of the service wrote it.
+type masking struct {
+	slog.Handler
+	secrets core.Secrets
+	floor   slog.Level
+}
+
+func (m masking) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= m.floor && m.Handler.Enabled(ctx, level)
+}
+
+func (m masking) Handle(ctx context.Context, record slog.Record) error {
+	masked := slog.NewRecord(record.Time, record.Level, m.secrets.Mask(record.Message), record.PC)
+	record.Attrs(func(attr slog.Attr) bool {
+		masked.AddAttrs(m.mask(attr))
+		return true
+	})
+	return m.Handler.Handle(ctx, masked)
+}
+
+func (m masking) WithAttrs(attrs []slog.Attr) slog.Handler {
+	masked := make([]slog.Attr, len(attrs))
+	for i, attr := range attrs {
+		masked[i] = m.mask(attr)
+	}
+	m.Handler = m.Handler.WithAttrs(masked)
+	return m
+}
+
+func (m masking) WithGroup(name string) slog.Handler {
+	m.Handler = m.Handler.WithGroup(name)
+	return m
+}
+
+func (m masking) mask(attr slog.Attr) slog.Attr {
+	switch value := attr.Value.Resolve(); value.Kind() {
+	case slog.KindString, slog.KindAny, slog.KindGroup:
+		return slog.String(attr.Key, m.secrets.Mask(value.String()))
+	default:
+		return attr
+	}
+}

@@ -1,0 +1,85 @@
+// Package search ranks short texts, such as tools' descriptions, by the words that they share with a query.
+package search
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+
+	"countersign/internal/core"
+)
+
+// maxText is how much of each text and of the query is read.
+const maxText = 2048
+
+// Hit is an item with its score, which is zero if it shares no word with the query.
+type Hit[T any] struct {
+	Item  T
+	Score float64
+}
+
+// Rank returns all items, the best match first, by BM25. Ties keep their order.
+func Rank[T any](items []T, query string, text func(T) string) []Hit[T] {
+	wanted := map[string]int{}
+	for _, term := range terms(query) {
+		if _, seen := wanted[term]; !seen {
+			wanted[term] = len(wanted)
+		}
+	}
+	counts, lengths := make([][]float64, len(items)), make([]float64, len(items))
+	holders, total := make([]float64, len(wanted)), 1.0
+	for i, item := range items {
+		counts[i] = make([]float64, len(wanted))
+		for _, term := range terms(text(item)) {
+			lengths[i]++
+			if at, asked := wanted[term]; asked {
+				if counts[i][at]++; counts[i][at] == 1 {
+					holders[at]++
+				}
+			}
+		}
+		total += lengths[i]
+	}
+	const saturation, lengthWeight = 1.2, 0.75
+	hits, size := make([]Hit[T], len(items)), float64(len(items))
+	for i, item := range items {
+		hits[i].Item = item
+		damping := saturation * (1 - lengthWeight + lengthWeight*lengths[i]*size/total)
+		for at, count := range counts[i] {
+			if count > 0 {
+				hits[i].Score += math.Log1p((size-holders[at]+0.5)/(holders[at]+0.5)) * count / (count + damping)
+			}
+		}
+	}
+	slices.SortStableFunc(hits, func(a, b Hit[T]) int { return cmp.Compare(b.Score, a.Score) })
+	return hits
+}
+
+// terms are words without a plural's s, numbers, and each pair of neighbouring Chinese characters.
+func terms(text string) []string {
+	text = core.Prefix(text, maxText)
+	found := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsDigit(r) })
+	for _, word := range core.Words(strings.Map(blankUnless(func(r rune) bool { return !isHan(r) }), text)) {
+		found = append(found, strings.TrimSuffix(word, "s"))
+	}
+	for run := range strings.FieldsSeq(strings.Map(blankUnless(isHan), text)) {
+		characters := []rune(run)
+		for i := range max(len(characters)-1, 1) {
+			found = append(found, string(characters[i:min(i+2, len(characters))]))
+		}
+	}
+	return found
+}
+
+func isHan(r rune) bool { return r > unicode.MaxLatin1 && unicode.Is(unicode.Han, r) }
+
+func blankUnless(keep func(rune) bool) func(rune) rune {
+	return func(r rune) rune {
+		if keep(r) {
+			return r
+		}
+		return ' '
+	}
+}

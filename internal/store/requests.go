@@ -1,0 +1,148 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"countersign/internal/core"
+)
+
+// A request's head is all of it but its lines, which can be many megabytes.
+const (
+	requestHead = `r.id, r.task_id, r.kind, r.status, r.requester, r.roles, r.namespace, r.quorum, r.digest, r.summary, r.created_at, r.expires_at,
+		(SELECT coalesce(json_agg(v ORDER BY v.at), '[]') FROM votes v WHERE v.request_id = r.id)`
+	headOnly  = `SELECT ` + requestHead + `, '[]'::json FROM requests r `
+	withLines = `SELECT ` + requestHead + `, r.lines FROM requests r `
+)
+
+func scanRequest(row pgx.CollectableRow) (r core.Request, err error) {
+	err = row.Scan(&r.ID, &r.TaskID, &r.Kind, &r.Status, &r.Requester, &r.Roles, &r.Namespace, &r.Quorum, &r.Digest, &r.Summary,
+		&r.CreatedAt, &r.ExpiresAt, &r.Votes, &r.Calls)
+	return r, err
+}
+
+func requestID(request core.Request) string { return request.ID }
+
+// NoRequest is the error for a request that does not exist, or that the caller may not see.
+func NoRequest(id string) error {
+	return core.Errorf(core.CodeNotFound, "there is no request %.60q", id)
+}
+
+func (r Reader) request(ctx context.Context, selection, id string) (core.Request, error) {
+	request, err := one(ctx, r, scanRequest, selection+`WHERE r.id = $1`, id)
+	if errors.Is(err, ErrMissing) {
+		return request, NoRequest(id)
+	}
+	return request, err
+}
+
+// Request returns a request with its lines.
+func (r Reader) Request(ctx context.Context, id string) (core.Request, error) {
+	return r.request(ctx, withLines, id)
+}
+
+// RequestHead returns a request without its lines.
+func (r Reader) RequestHead(ctx context.Context, id string) (core.Request, error) {
+	return r.request(ctx, headOnly, id)
+}
+
+// Requests lists all of a task's requests, oldest first.
+func (r Reader) Requests(ctx context.Context, taskID string, paging Paging) (core.Page[core.Request], error) {
+	requests, err := many(ctx, r, scanRequest, withLines+`WHERE r.task_id = $1 AND r.id > $2 ORDER BY r.id LIMIT $3`,
+		taskID, paging.Cursor, paging.Limit+1)
+	return page(requests, paging, requestID), err
+}
+
+// Inbox lists the open requests that user may decide and has not voted on, oldest first.
+// It follows core.Audience.Admits, which is what a vote is held to.
+func (r Reader) Inbox(ctx context.Context, user core.User, taskID string, paging Paging) (core.Page[core.Request], error) {
+	ofTask := `$6 = ''`
+	if taskID != "" {
+		ofTask = `r.task_id = $6`
+	}
+	requests, err := many(ctx, r, scanRequest, withLines+`WHERE r.status = 'open' AND r.id > $4 AND `+ofTask+`
+		AND CASE WHEN r.roles = '{}' THEN r.requester = $1 ELSE r.requester <> $1 AND r.roles && $2 END AND covers($3, r.namespace)
+		AND NOT EXISTS (SELECT FROM votes v WHERE v.request_id = r.id AND v.voter = $1)
+		ORDER BY r.id LIMIT $5`, viewer(user, paging.Cursor, paging.Limit+1, taskID)...)
+	return page(requests, paging, requestID), err
+}
+
+// OpenRequests returns the heads of the task's open requests.
+func (tx *TaskTx) OpenRequests(ctx context.Context) ([]core.Request, error) {
+	return many(ctx, tx.Reader, scanRequest, headOnly+`WHERE r.task_id = $1 AND r.status || '' = 'open' ORDER BY r.id`, tx.Task.ID)
+}
+
+// Consents returns the approved requests that have shown any of calls, with their voters as they are now.
+func (tx *TaskTx) Consents(ctx context.Context, calls []*core.Call) ([]core.Consent, error) {
+	var ids []string
+	for _, call := range calls {
+		for _, id := range call.Requests {
+			if !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	return many(ctx, tx.Reader, func(row pgx.CollectableRow) (c core.Consent, err error) {
+		err = row.Scan(&c.RequestID, &c.Kind, &c.Roles, &c.Namespace, &c.Quorum, &c.Voters)
+		return c, err
+	}, `SELECT r.id, r.kind, r.roles, r.namespace, r.quorum,
+			(SELECT coalesce(json_agg(u), '[]') FROM votes v JOIN users u ON u.id = v.voter WHERE v.request_id = r.id AND v.decision = 'approve')
+		FROM requests r WHERE r.id = ANY ($1) AND r.status = 'approved' ORDER BY r.id`, ids)
+}
+
+// OpenRequest puts calls before people, and gives the request its id and digest. The caller saves the calls.
+func (tx *TaskTx) OpenRequest(request *core.Request, calls []*core.Call) {
+	request.ID, request.TaskID, request.Requester = core.NewID(), tx.Task.ID, tx.Task.Requester
+	request.Status, request.CreatedAt = core.RequestOpen, tx.Now
+	covered := []string{request.ID}
+	for _, call := range calls {
+		covered = append(covered, call.Digest)
+		call.Requests = append(call.Requests, request.ID)
+	}
+	request.Digest = core.Digest(covered...)
+	tx.exec(`INSERT INTO requests (id, task_id, kind, status, requester, roles, namespace, quorum, digest, summary, lines, created_at, expires_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
+		request.ID, request.TaskID, request.Kind, request.Status, request.Requester, request.Roles, request.Namespace,
+		request.Quorum, request.Digest, request.Summary, tx.json(request.Calls), request.CreatedAt, request.ExpiresAt)
+	tx.Record(core.System, "request.opened", "", Detail{
+		"request": request.ID, "kind": request.Kind, "digest": request.Digest, "roles": request.Roles,
+		"quorum": request.Quorum, "calls": len(calls), "summary": request.Summary,
+	})
+	tx.Emit(core.EventRequest, core.RequestEvent{ID: request.ID, Kind: request.Kind, Status: request.Status})
+}
+
+// CloseRequest ends an open request.
+func (tx *TaskTx) CloseRequest(request core.Request, status core.RequestStatus) {
+	tx.exec(`UPDATE requests SET status = $2 WHERE id = $1`, request.ID, status)
+	tx.Record(core.System, "request.closed", "", Detail{"request": request.ID, "kind": request.Kind, "status": status})
+	tx.Emit(core.EventRequest, core.RequestEvent{ID: request.ID, Kind: request.Kind, Status: status})
+}
+
+// CloseReconcile closes the request about a call whose outcome has come after all.
+func (tx *TaskTx) CloseReconcile(ctx context.Context, call *core.Call) error {
+	open, err := tx.OpenRequests(ctx)
+	for _, request := range open {
+		if request.Kind == core.KindReconcile && slices.Contains(call.Requests, request.ID) {
+			tx.CloseRequest(request, core.RequestSettled)
+		}
+	}
+	tx.Resume(len(open) - 1)
+	return err
+}
+
+// AddVote records a person's decision on a request.
+func (tx *TaskTx) AddVote(request core.Request, vote core.Vote) {
+	tx.exec(`INSERT INTO votes (request_id, voter, decision, roles, comment, skip, at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		request.ID, vote.Voter, vote.Decision, vote.Roles, vote.Comment, append([]string{}, vote.Skip...), vote.At)
+	tx.Record(vote.Voter, "request.voted", "", Detail{
+		"request": request.ID, "kind": request.Kind, "digest": request.Digest,
+		"decision": vote.Decision, "roles": vote.Roles, "comment": vote.Comment, "skip": vote.Skip,
+	})
+	tx.Emit(core.EventRequest, core.RequestEvent{ID: request.ID, Kind: request.Kind, Status: request.Status, Voter: vote.Voter, Decision: vote.Decision})
+}

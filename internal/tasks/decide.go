@@ -1,0 +1,148 @@
+package tasks
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"countersign/internal/core"
+	"countersign/internal/store"
+)
+
+// Ballot is a person's answer to a request.
+type Ballot struct {
+	Decision core.Decision `json:"decision" enum:"approve,reject,applied,not_applied"`
+	Digest   string        `json:"digest" doc:"The request's digest, which shows what was decided on."`
+	Comment  string        `json:"comment,omitempty" maxLength:"4000"`
+	Skip     []string      `json:"skip,omitempty" doc:"With approve: the ids of calls to strike out."`
+}
+
+// Inbox lists the open requests that the caller may decide, of one task or of all.
+func (s *Service) Inbox(ctx context.Context, caller core.Principal, taskID string, paging store.Paging) (core.Page[core.Request], error) {
+	return s.store.Inbox(ctx, caller.User, taskID, paging)
+}
+
+// Requests lists all of a task's requests, with their votes.
+func (s *Service) Requests(ctx context.Context, caller core.Principal, taskID string, paging store.Paging) (core.Page[core.Request], error) {
+	if _, err := s.store.Task(ctx, caller.User, taskID); err != nil {
+		return core.Page[core.Request]{}, err
+	}
+	return s.store.Requests(ctx, taskID, paging)
+}
+
+// Request returns a request of a task that the caller may see.
+func (s *Service) Request(ctx context.Context, caller core.Principal, id string) (core.Request, error) {
+	request, err := s.store.Request(ctx, id)
+	if err != nil {
+		return request, err
+	}
+	return request, s.maySee(ctx, caller, request)
+}
+
+func (s *Service) maySee(ctx context.Context, caller core.Principal, request core.Request) error {
+	_, err := s.store.Task(ctx, caller.User, request.TaskID)
+	if core.CodeOf(err) == core.CodeNotFound {
+		return store.NoRequest(request.ID)
+	}
+	return err
+}
+
+// Decide records a vote. It is the only way in which a person's word reaches a task.
+// It returns the request as it now stands, without its calls.
+func (s *Service) Decide(ctx context.Context, caller core.Principal, id string, ballot Ballot) (core.Request, error) {
+	request, err := s.store.RequestHead(ctx, id)
+	if err != nil {
+		return request, err
+	}
+	if !request.Admits(caller.User, request.Requester) {
+		return core.Request{}, s.refuseVoter(ctx, caller, request)
+	}
+	_, err = s.changeAndWake(ctx, request.TaskID, func(tx *store.TaskTx) error {
+		if request, err = tx.RequestHead(ctx, id); err != nil {
+			return err
+		}
+		if err := checkBallot(tx, request, caller, ballot); err != nil {
+			return err
+		}
+		if err := checkSkips(ctx, tx, request, ballot); err != nil {
+			return err
+		}
+		vote := core.Vote{Voter: caller.ID, Roles: caller.Roles, Decision: ballot.Decision, Comment: tx.Mask(ballot.Comment), Skip: ballot.Skip, At: tx.Now}
+		tx.AddVote(request, vote)
+		request.Votes = append(request.Votes, vote)
+		return count(ctx, tx, &request, vote)
+	})
+	return request, err
+}
+
+func (s *Service) refuseVoter(ctx context.Context, caller core.Principal, request core.Request) error {
+	why := fmt.Sprintf("only someone with the role %s over %s may decide this", strings.Join(request.Roles, " or "), request.Namespace)
+	if len(request.Roles) == 0 {
+		why = "only the task's requester may decide this"
+	} else if caller.ID == request.Requester {
+		why = "you asked for this, so someone else must approve it"
+	}
+	if err := s.maySee(ctx, caller, request); err != nil {
+		return err
+	}
+	err := s.store.WithTask(ctx, request.TaskID, func(tx *store.TaskTx) error {
+		tx.Record(caller.ID, "request.vote_refused", "", store.Detail{"request": request.ID, "note": why})
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return core.Errorf(core.CodeForbidden, "%s", why)
+}
+
+func checkBallot(tx *store.TaskTx, request core.Request, caller core.Principal, ballot Ballot) error {
+	switch decisions := request.Kind.Decisions(); {
+	case request.Status != core.RequestOpen:
+		return core.Errorf(core.CodeConflict, "the request is closed: it was %s", request.Status)
+	case request.ExpiresAt != nil && !request.ExpiresAt.After(tx.Now):
+		return core.Errorf(core.CodeConflict, "the request has expired")
+	case ballot.Digest != request.Digest:
+		return core.Errorf(core.CodeConflict, "the digest is not this request's; read the request again before deciding")
+	case !slices.Contains(decisions, ballot.Decision):
+		return core.Errorf(core.CodeInvalid, "a request to %s takes one of %v", request.Kind, decisions)
+	case len(ballot.Skip) > 0 && ballot.Decision != core.DecisionApprove:
+		return core.Errorf(core.CodeInvalid, "skip goes only with approve")
+	case slices.ContainsFunc(request.Votes, func(v core.Vote) bool { return v.Voter == caller.ID && v.Decision == ballot.Decision }):
+		return core.Errorf(core.CodeConflict, "you have already approved this; it needs %d different people", request.Quorum)
+	case caller.Scope.Tools != nil && len(request.Roles) == 0 && caller.KeyID != tx.Task.KeyID:
+		return core.Errorf(core.CodeForbidden, "a key narrowed to some tools may decide only for the tasks that it submitted")
+	}
+	return nil
+}
+
+// checkSkips refuses an id that the request does not hold, lest a mistyped strike-out be paid.
+func checkSkips(ctx context.Context, tx *store.TaskTx, request core.Request, ballot Ballot) error {
+	calls, err := struck(ctx, tx, ballot.Skip)
+	if err != nil {
+		return err
+	}
+	shown := map[string]bool{}
+	for _, call := range calls {
+		shown[call.ID()] = slices.Contains(call.Requests, request.ID)
+	}
+	for _, id := range ballot.Skip {
+		if !shown[id] {
+			return core.Errorf(core.CodeInvalid, "skip names %.80q, which is not a call of this request", id)
+		}
+	}
+	return nil
+}
+
+func struck(ctx context.Context, tx *store.TaskTx, ids []string) ([]*core.Call, error) {
+	var numbers []int
+	for _, id := range ids {
+		if n, ok := core.CallNumber(tx.Task.ID, id); ok {
+			numbers = append(numbers, n)
+		}
+	}
+	if len(numbers) == 0 {
+		return nil, nil
+	}
+	return tx.CallsByNumber(ctx, numbers)
+}

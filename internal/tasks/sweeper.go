@@ -1,0 +1,113 @@
+package tasks
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.temporal.io/api/workflowservice/v1"
+	"golang.org/x/sync/errgroup"
+
+	"countersign/internal/core"
+)
+
+const (
+	wakeInterval = 500 * time.Millisecond
+	wakeBatch    = 500
+	// wakeAgain is how long a woken workflow has to look at its task before it is woken again.
+	wakeAgain      = 10 * time.Second
+	repairInterval = 5 * time.Second
+	// patrolBatch open tasks are checked each time, in turn, whatever Temporal's lists say.
+	patrolBatch = 10
+)
+
+// Sweep mends what a crash or an operator left between Postgres and Temporal, until ctx ends.
+// Any number of processes may run it.
+func (s *Service) Sweep(ctx context.Context) {
+	var loops sync.WaitGroup
+	loops.Go(func() { s.every(ctx, wakeInterval, "wake tasks", s.wakeDue) })
+	since, after := time.Now().Add(-time.Hour), ""
+	loops.Go(func() {
+		s.every(ctx, repairInterval, "close terminated tasks", func(ctx context.Context) error { return s.closeTerminated(ctx, &since) })
+	})
+	loops.Go(func() {
+		s.every(ctx, repairInterval, "check open tasks", func(ctx context.Context) error { return s.patrol(ctx, &after) })
+	})
+	loops.Wait()
+}
+
+// every logs only the first of a spell of failures, as an outage would otherwise fill the log.
+func (s *Service) every(ctx context.Context, interval time.Duration, what string, pass func(context.Context) error) {
+	for failing := false; ; {
+		bounded, cancel := context.WithTimeout(ctx, time.Minute)
+		err := pass(bounded)
+		cancel()
+		if err != nil && !failing && ctx.Err() == nil {
+			s.log.Warn("the sweeper cannot "+what+"; it keeps trying", "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Service) wakeDue(ctx context.Context) error {
+	due, err := s.store.DueWakes(ctx, wakeBatch, wakeAgain)
+	if err != nil {
+		return err
+	}
+	return each(ctx, due, s.wake)
+}
+
+func each(ctx context.Context, tasks []core.Task, do func(context.Context, core.Task) error) error {
+	var group errgroup.Group
+	group.SetLimit(8)
+	for _, task := range tasks {
+		group.Go(func() error { return do(ctx, task) })
+	}
+	return group.Wait()
+}
+
+func (s *Service) closeTerminated(ctx context.Context, since *time.Time) error {
+	// The lists lag, so each pass looks a little way back.
+	next := time.Now().Add(-time.Minute)
+	request := &workflowservice.ListWorkflowExecutionsRequest{Query: fmt.Sprintf(
+		`WorkflowType = '%s' AND ExecutionStatus IN ('Terminated', 'Canceled', 'Failed', 'TimedOut') AND CloseTime > '%s'`,
+		core.WorkflowTask, since.UTC().Format(time.RFC3339))}
+	for {
+		listed, err := s.temporal.ListWorkflow(ctx, request)
+		if err != nil {
+			return err
+		}
+		var ids []string
+		for _, execution := range listed.GetExecutions() {
+			ids = append(ids, execution.GetExecution().GetWorkflowId())
+		}
+		open, err := s.store.OpenTasks(ctx, ids)
+		if err != nil {
+			return err
+		}
+		if err := each(ctx, open, s.repair); err != nil {
+			return err
+		}
+		if request.NextPageToken = listed.GetNextPageToken(); len(request.NextPageToken) == 0 {
+			*since = next
+			return nil
+		}
+	}
+}
+
+func (s *Service) patrol(ctx context.Context, after *string) error {
+	open, err := s.store.OpenTasksAfter(ctx, *after, patrolBatch)
+	if *after = ""; len(open) == patrolBatch {
+		*after = open[len(open)-1].ID
+	}
+	if err != nil {
+		return err
+	}
+	return each(ctx, open, s.repair)
+}

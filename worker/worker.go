@@ -1,0 +1,56 @@
+// Package worker registers the workflow and its activities with Temporal, and runs them.
+package worker
+
+import (
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"countersign/activities"
+	"countersign/internal/core"
+	"countersign/workflows"
+)
+
+const (
+	// cachedWorkflows bounds the memory of waiting tasks. The rest replay their short histories when woken.
+	cachedWorkflows = 1000
+	// slots are so many that one namespace's slow calls cannot leave another without.
+	slots = 20_000
+)
+
+var sizeCache = sync.OnceFunc(func() { worker.SetStickyWorkflowCacheSize(cachedWorkflows) })
+
+// Start runs a worker. Stopping it lets the calls that are already claimed end first.
+func Start(temporal client.Client, work *activities.Activities, log *slog.Logger) (stop func(), err error) {
+	sizeCache()
+	running := worker.New(temporal, core.TaskQueue, worker.Options{
+		MaxConcurrentActivityExecutionSize:      slots,
+		MaxConcurrentLocalActivityExecutionSize: slots,
+		// These two bound how long work stands still after a worker dies.
+		StickyScheduleToStartTimeout: time.Second,
+		MaxHeartbeatThrottleInterval: time.Second,
+		WorkerStopTimeout:            2 * time.Second,
+		// The detector fires when the machine is merely busy; workflowcheck finds blocking calls instead.
+		DeadlockDetectionTimeout: time.Minute,
+		Interceptors:             []interceptor.WorkerInterceptor{&guard{log: log}},
+	})
+	running.RegisterWorkflowWithOptions(workflows.Task, workflow.RegisterOptions{Name: core.WorkflowTask})
+	running.RegisterActivityWithOptions(work.Advance, activity.RegisterOptions{Name: core.ActivityAdvance})
+	running.RegisterActivityWithOptions(work.AskModel, activity.RegisterOptions{Name: core.ActivityAskModel})
+	running.RegisterActivityWithOptions(work.SendCalls, activity.RegisterOptions{Name: core.ActivitySend})
+	running.RegisterActivityWithOptions(work.Abort, activity.RegisterOptions{Name: core.ActivityAbort})
+	if err := running.Start(); err != nil {
+		return nil, fmt.Errorf("start the worker: %w", err)
+	}
+	return func() {
+		work.Drain()
+		running.Stop()
+	}, nil
+}
