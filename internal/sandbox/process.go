@@ -33,10 +33,8 @@ type Process struct {
 // launch is a command that is ready to start, with what its confinement needs afterwards.
 type launch struct {
 	cmd *exec.Cmd
-	// release lets a confined command go on, once it is sure not to outlive the service.
-	release func() error
-	// intact reports why the confinement no longer holds.
-	intact func() error
+	// release, if set, lets a confined command go on, once it is sure not to outlive the service.
+	release func()
 }
 
 // Start runs a program. Unless it is trusted, it is confined or does not run at all.
@@ -69,8 +67,7 @@ func (c Command) prepare(program, private string) (launch, error) {
 	}
 	cmd := exec.Command(program, c.Args...)
 	cmd.Dir, cmd.Env = c.Dir, c.environment(private)
-	nothing := func() error { return nil }
-	return launch{cmd: cmd, release: nothing, intact: nothing}, nil
+	return launch{cmd: cmd}, nil
 }
 
 func (p *Process) start(private string) error {
@@ -89,8 +86,9 @@ func (p *Process) start(private string) error {
 	for _, file := range p.cmd.ExtraFiles {
 		file.Close()
 	}
-	// A failed release shows as a program that ends, with the reason on its stderr.
-	_ = p.release()
+	if p.release != nil {
+		p.release()
+	}
 	if err != nil {
 		stdout.Close()
 		return fmt.Errorf("start the program: %w", err)
@@ -103,15 +101,8 @@ func (p *Process) start(private string) error {
 	return nil
 }
 
-// Write writes to the program's input. It stops a program whose sandbox no longer holds.
-func (p *Process) Write(data []byte) (int, error) {
-	if err := p.intact(); err != nil {
-		fmt.Fprintln(&p.stderr, err)
-		p.Stop()
-		return 0, err
-	}
-	return p.stdin.Write(data)
-}
+// Write writes to the program's input.
+func (p *Process) Write(data []byte) (int, error) { return p.stdin.Write(data) }
 
 // Stop closes the program's input, then asks it to end, then makes it. It returns when all its
 // processes have been killed, and may be called again.
