@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"countersign/boundary"
@@ -154,7 +153,7 @@ func (m *advance) report() core.Next {
 	working := len(m.work)+len(m.busy) > 0 && tx.Task.Progress.Outage == nil
 	switch {
 	case !working && len(m.open) > 0:
-		tx.SetStatus(core.StatusWaiting, waitingFor(m.open[0]))
+		tx.SetStatus(core.StatusWaiting, "waiting for "+m.open[0].Deciders())
 	case !working && m.held != "":
 		tx.SetStatus(core.StatusPaused, m.held)
 	default:
@@ -175,11 +174,3 @@ func (m *advance) report() core.Next {
 
 // maxListedRequests bounds what one look at a task adds to its history.
 const maxListedRequests = 10
-
-func waitingFor(request core.Request) string {
-	who := request.Requester
-	if len(request.Roles) > 0 {
-		who = fmt.Sprintf("%d with the role %s", request.Quorum, strings.Join(request.Roles, " or "))
-	}
-	return fmt.Sprintf("waiting for %s to %s", who, request.Kind)
-}

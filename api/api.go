@@ -15,15 +15,17 @@ import (
 	"countersign/internal/admin"
 	"countersign/internal/auth"
 	"countersign/internal/core"
+	"countersign/internal/skills"
 	"countersign/internal/store"
 	"countersign/internal/tasks"
 )
 
 // Services are what the routes call.
 type Services struct {
-	Tasks *tasks.Service
-	Users *auth.Service
-	Admin *admin.Service
+	Tasks  *tasks.Service
+	Users  *auth.Service
+	Admin  *admin.Service
+	Skills *skills.Market
 	// Ready says why tasks cannot be accepted and run now, if they cannot.
 	Ready func(context.Context) error
 	// Mask hides secrets in error messages.
@@ -45,6 +47,7 @@ func New(services Services) http.Handler {
 	s.toolRoutes()
 	s.userRoutes()
 	s.controlRoutes()
+	s.skillRoutes()
 	router.GET(pathOpenAPI, func(c echo.Context) error { return c.JSONPretty(http.StatusOK, s.api.OpenAPI(), "  ") })
 	return router
 }

@@ -51,6 +51,7 @@ CREATE TABLE tasks (
     error           json,
     usage           json        NOT NULL DEFAULT '{}',
     progress        json        NOT NULL,
+    events          bigint      NOT NULL DEFAULT 0,
     wake_at         timestamptz,
     created_at      timestamptz NOT NULL,
     ended_at        timestamptz,

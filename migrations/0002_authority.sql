@@ -36,6 +36,9 @@ CREATE TABLE skills (
     instructions text        NOT NULL,
     tools        text[]      NOT NULL,
     document     json        NOT NULL,
+    status       text        NOT NULL,
+    learned      boolean     NOT NULL,
+    namespace    text        NOT NULL,
     published_by text        NOT NULL,
     published_at timestamptz NOT NULL,
     PRIMARY KEY (name, version)

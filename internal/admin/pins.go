@@ -19,13 +19,10 @@ import (
 // RecordTools takes in a source's listing. The first is pinned as it is. After that, whatever
 // is new or changed is quarantined. A tool with a broken schema is left out.
 func (s *Service) RecordTools(ctx context.Context, source string, listed []core.Tool, broken []error) error {
+	listed, broken = Sound(listed, broken)
 	offered := map[string]*core.Tool{}
 	for _, tool := range listed {
-		if _, err := plan.CompileSchema(tool.InputSchema); err != nil {
-			broken = append(broken, fmt.Errorf("the input schema of %s: %w", tool.Name, err))
-		} else {
-			offered[tool.Name] = &tool
-		}
+		offered[tool.Name] = &tool
 	}
 	s.noteBroken(source, broken)
 	home, _ := s.policy.Source(source)
@@ -48,6 +45,19 @@ func (s *Service) RecordTools(ctx context.Context, source string, listed []core.
 		}
 		return err
 	})
+}
+
+// Sound returns the tools whose schemas can be used, and adds the faults of the rest to broken.
+func Sound(listed []core.Tool, broken []error) ([]core.Tool, []error) {
+	var sound []core.Tool
+	for _, tool := range listed {
+		if _, err := plan.CompileSchema(tool.InputSchema); err != nil {
+			broken = append(broken, fmt.Errorf("the input schema of %s: %w", tool.Name, err))
+		} else {
+			sound = append(sound, tool)
+		}
+	}
+	return sound, broken
 }
 
 func (s *Service) noteBroken(source string, broken []error) {

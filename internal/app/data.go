@@ -17,6 +17,7 @@ import (
 	"countersign/internal/core"
 	"countersign/internal/embedded"
 	"countersign/internal/embedded/postgres"
+	"countersign/internal/skills"
 	"countersign/internal/store"
 )
 
@@ -51,9 +52,10 @@ func URLFile(dataDir string) string { return filepath.Join(dataDir, "url") }
 
 // Data is an open data folder and database, with no service on it yet.
 type Data struct {
-	Dir   string
-	Store *store.Store
-	Users *auth.Service
+	Dir    string
+	Store  *store.Store
+	Users  *auth.Service
+	Skills *skills.Market
 	// Postgres says where the database is, without any secret.
 	Postgres string
 	// AdminKeyFile is set if this start made the admin's key.
@@ -111,10 +113,10 @@ func (d *Data) connect(ctx context.Context) (err error) {
 	if err := d.Store.UsePolicy(ctx, store.Policy{Digest: policy.Digest, Text: policy.Text, Secrets: d.secrets}); err != nil {
 		return fmt.Errorf("record the policy: %w", err)
 	}
-	d.Users = auth.New(d.Store, d.log)
+	d.Users, d.Skills = auth.New(d.Store, d.log), skills.NewMarket(d.Store, policy)
 	return d.Users.Bootstrap(ctx, d.opts.AdminKey, func(secret string) error {
 		d.AdminKeyFile = KeyFile(d.opts.DataDir, auth.AdminID)
-		return d.KeepKey(auth.AdminID, secret)
+		return KeepKey(d.Dir, auth.AdminID, secret)
 	})
 }
 
@@ -138,9 +140,9 @@ func (d *Data) startPostgres(ctx context.Context) (err error) {
 // PostgresDir is where a data folder keeps its private Postgres.
 func PostgresDir(dataDir string) string { return filepath.Join(dataDir, "postgres") }
 
-// KeepKey writes a user's key to the data folder, for its owner alone to read.
-func (d *Data) KeepKey(user, secret string) error {
-	return maybe.WriteFile(KeyFile(d.Dir, user), []byte(secret+"\n"), os.FileMode(0o600))
+// KeepKey writes a user's key to a data folder, for its owner alone to read.
+func KeepKey(dataDir, user, secret string) error {
+	return maybe.WriteFile(KeyFile(dataDir, user), []byte(secret+"\n"), os.FileMode(0o600))
 }
 
 func (d *Data) onClose(closer func()) { d.closers = append(d.closers, closer) }

@@ -2,7 +2,9 @@ package core
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -65,6 +67,15 @@ type Request struct {
 	Votes     []Vote     `json:"votes"`
 	CreatedAt time.Time  `json:"created_at"`
 	ExpiresAt *time.Time `json:"expires_at" doc:"Null for reconcile, which never expires."`
+}
+
+// Deciders says who must do what, as in "2 with the role controller to approve".
+func (r Request) Deciders() string {
+	who := r.Requester
+	if len(r.Roles) > 0 {
+		who = fmt.Sprintf("%d with the role %s", r.Quorum, strings.Join(r.Roles, " or "))
+	}
+	return who + " to " + string(r.Kind)
 }
 
 // Audience is who decides a request.

@@ -50,6 +50,7 @@ type Task struct {
 	Error     *Error             `json:"error,omitempty"`
 	Usage     Usage              `json:"usage"`
 	Calls     map[CallStatus]int `json:"calls,omitempty" doc:"The task's calls, counted by status. Lists leave it out."`
+	Events    int64              `json:"last_event_id" doc:"Follow its events after this one to see only what is new."`
 	CreatedAt time.Time          `json:"created_at"`
 	EndedAt   *time.Time         `json:"ended_at,omitempty"`
 
@@ -71,9 +72,8 @@ type Progress struct {
 	// Turns is the last round whose turn is stored.
 	Turns int `json:"turns"`
 	// RoundsBefore is how many model rounds earlier runs used.
-	RoundsBefore int   `json:"rounds_before"`
-	Calls        int   `json:"calls"`
-	Events       int64 `json:"events"`
+	RoundsBefore int `json:"rounds_before"`
+	Calls        int `json:"calls"`
 	// Halted is true once a step of the round has failed and does not let the rest go on.
 	Halted bool `json:"halted,omitempty"`
 	// Stumbles counts the model's turns in a row that were of no use.

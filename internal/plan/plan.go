@@ -54,6 +54,15 @@ func (p *Plan) UnmarshalJSON(data []byte) error {
 	return err
 }
 
+// Tools returns the tools that the plan may call, as it spells them, sorted.
+func (p *Plan) Tools() []string {
+	tools := []string{}
+	for _, step := range p.Steps {
+		tools = append(tools, step.Tool)
+	}
+	return sortedSet(tools)
+}
+
 // Step calls a tool once, or once for each item of a list. Parse and Literal make them.
 type Step struct {
 	ID string `json:"id"`

@@ -33,7 +33,8 @@ func (r Reader) authorityAt(ctx context.Context, version int64) (*core.Authority
 		`SELECT source, namespace, set_by, since FROM kill_switches ORDER BY source, namespace`)
 	loaded.Installs, errs[2] = many(ctx, r, pgx.RowToStructByPos[core.Install], `
 		SELECT i.skill, i.version, i.role, i.namespace, s.tools, s.instructions
-		FROM installs i JOIN skills s ON s.name = i.skill AND s.version = i.version ORDER BY i.skill, i.namespace, i.role`)
+		FROM installs i JOIN skills s ON s.name = i.skill AND s.version = i.version
+		WHERE s.status = 'active' ORDER BY i.skill, i.namespace, i.role`)
 	loaded.Quotas, errs[3] = many(ctx, r, pgx.RowToStructByPos[core.Quota],
 		`SELECT namespace, daily_tokens, daily_calls, running, rounds FROM quotas ORDER BY namespace`)
 	if err := errors.Join(errs[:]...); err != nil {

@@ -38,12 +38,24 @@ type Store struct {
 	closing   sync.Once
 }
 
+// errBadURL stands in for the parser's message, which can quote the password.
+var errBadURL = errors.New("the database URL is not a Postgres connection string, such as postgres://user:password@host/name")
+
+// Reach reports whether Postgres answers at url. It changes nothing there.
+func Reach(ctx context.Context, url string) error {
+	pool, err := pgxpool.New(ctx, url)
+	if err != nil {
+		return errBadURL
+	}
+	defer pool.Close()
+	return pool.Ping(ctx)
+}
+
 // Open connects to Postgres and brings its schema up to date.
 func Open(ctx context.Context, url string) (*Store, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		// The parser's message can quote the password.
-		return nil, errors.New("the database URL is not a Postgres connection string, such as postgres://user:password@host/name")
+		return nil, errBadURL
 	}
 	if plain, err := pgconn.ParseConfig(url); err == nil && plain.RuntimeParams["pool_max_conns"] == "" {
 		config.MaxConns = defaultConnections

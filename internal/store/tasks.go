@@ -11,12 +11,12 @@ import (
 )
 
 const taskColumns = `t.id, t.status, t.reason, t.route, t.requester, t.namespace, t.input, t.skill, t.output, t.error, t.usage,
-	t.created_at, t.ended_at, t.key_id, t.rights, t.roles, t.confirmed, t.progress, t.wake_at`
+	t.created_at, t.ended_at, t.key_id, t.rights, t.roles, t.confirmed, t.progress, t.wake_at, t.events`
 
 func taskFields(t *core.Task) []any {
 	return []any{
 		&t.ID, &t.Status, &t.Reason, &t.Route, &t.Requester, &t.Namespace, &t.Input, &t.Skill, &t.Output, &t.Error, &t.Usage,
-		&t.CreatedAt, &t.EndedAt, &t.KeyID, &t.Rights, &t.Rights.Roles, &t.Confirmed, &t.Progress, &t.WakeAt,
+		&t.CreatedAt, &t.EndedAt, &t.KeyID, &t.Rights, &t.Rights.Roles, &t.Confirmed, &t.Progress, &t.WakeAt, &t.Events,
 	}
 }
 

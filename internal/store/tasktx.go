@@ -85,8 +85,8 @@ func (r Reader) Standing(ctx context.Context, id string) (Standing, error) {
 
 // Emit adds an event to the task's stream.
 func (tx *TaskTx) Emit(eventType string, data any) {
-	tx.Task.Progress.Events++
-	tx.events = append(tx.events, core.Event{Seq: tx.Task.Progress.Events, Type: eventType, Data: []byte(tx.json(data))})
+	tx.Task.Events++
+	tx.events = append(tx.events, core.Event{Seq: tx.Task.Events, Type: eventType, Data: []byte(tx.json(data))})
 }
 
 // Record audits an act on the task.
@@ -110,9 +110,9 @@ func (tx *TaskTx) save(before core.Task) {
 	if reflect.DeepEqual(*task, before) {
 		return
 	}
-	tx.exec(`UPDATE tasks SET status = $2, reason = $3, output = $4, error = $5, usage = $6, progress = $7, wake_at = $8, ended_at = $9
+	tx.exec(`UPDATE tasks SET status = $2, reason = $3, output = $4, error = $5, usage = $6, progress = $7, wake_at = $8, ended_at = $9, events = $10
 		WHERE id = $1`,
-		task.ID, task.Status, task.Reason, task.Output, task.Error, task.Usage, task.Progress, task.WakeAt, task.EndedAt)
+		task.ID, task.Status, task.Reason, task.Output, task.Error, task.Usage, task.Progress, task.WakeAt, task.EndedAt, task.Events)
 	if len(tx.events) > 0 {
 		tx.exec(`INSERT INTO events (task_id, seq, type, data) SELECT $1, seq, type, data::json
 			FROM unnest($2::bigint[], $3::text[], $4::text[]) AS e (seq, type, data)`,

@@ -104,7 +104,7 @@ func (s *Service) Follow(ctx context.Context, caller core.Principal, id string, 
 			return err
 		}
 		var events []core.Event
-		if after < task.Progress.Events {
+		if after < task.Events {
 			if events, err = s.store.Events(ctx, id, after, eventBatch); err != nil {
 				return err
 			}
@@ -113,7 +113,7 @@ func (s *Service) Follow(ctx context.Context, caller core.Principal, id string, 
 		if err := send(events); err != nil {
 			return err
 		}
-		if after < task.Progress.Events && len(events) > 0 {
+		if after < task.Events && len(events) > 0 {
 			continue
 		}
 		if task.Status.Final() {

@@ -10,6 +10,7 @@ import (
 
 	"countersign/boundary"
 	"countersign/internal/core"
+	"countersign/internal/skills"
 	"countersign/internal/store"
 )
 
@@ -17,6 +18,7 @@ import (
 type Service struct {
 	store    *store.Store
 	policy   *boundary.Policy
+	skills   *skills.Market
 	temporal client.Client
 	log      *slog.Logger
 	// closing is closed when the process begins to shut down, which ends waits and streams.
@@ -24,8 +26,8 @@ type Service struct {
 }
 
 // New returns a Service whose waits and streams end with ctx.
-func New(ctx context.Context, db *store.Store, policy *boundary.Policy, temporal client.Client, log *slog.Logger) *Service {
-	return &Service{store: db, policy: policy, temporal: temporal, log: log, closing: ctx.Done()}
+func New(ctx context.Context, db *store.Store, policy *boundary.Policy, market *skills.Market, temporal client.Client, log *slog.Logger) *Service {
+	return &Service{store: db, policy: policy, skills: market, temporal: temporal, log: log, closing: ctx.Done()}
 }
 
 // Cancel ends a task. Once it returns, no further call of the task is claimed.

@@ -11,7 +11,6 @@ import (
 
 	"countersign/boundary"
 	"countersign/internal/core"
-	"countersign/internal/plan"
 	"countersign/internal/store"
 )
 
@@ -21,6 +20,7 @@ const MaxInput = 256 << 10
 // Submission is a new task: one of a request in words, a skill, or a plan.
 type Submission struct {
 	Input     string          `json:"input,omitempty" doc:"A request in words, for the model."`
+	Skill     string          `json:"skill,omitempty" maxLength:"80" doc:"NAME or NAME@VERSION of a skill that is installed for you."`
 	Plan      json.RawMessage `json:"plan,omitempty" doc:"Steps to run with no model."`
 	Params    json.RawMessage `json:"params,omitempty" doc:"An object: the params of the skill or plan."`
 	Namespace core.Namespace  `json:"namespace,omitempty" doc:"By default, the caller's first."`
@@ -44,7 +44,7 @@ func (s *Service) Submit(ctx context.Context, caller core.Principal, submission 
 	}
 	stored.Task = gate.Task()
 	stored.Task.ID, stored.Task.Status, stored.Task.Confirmed = core.NewID(), core.StatusRunning, submission.Confirmed
-	if err := route(gate, submission, stored); err != nil {
+	if err := s.route(ctx, gate, submission, stored); err != nil {
 		return core.Task{}, err
 	}
 	err = s.store.CreateTask(ctx, stored, func(tx *store.Tx) error { return admit(ctx, tx, gate.Authority, stored.Task) })
@@ -78,7 +78,7 @@ func (s *Submission) normalise() (err error) {
 	}
 	hasInput := strings.TrimSpace(s.Input) != ""
 	switch {
-	case hasInput == (s.Plan != nil):
+	case hasInput && (s.Skill != "" || s.Plan != nil), !hasInput && (s.Skill != "") == (s.Plan != nil):
 		return core.Errorf(core.CodeInvalid, "give exactly one of input, skill and plan")
 	case len(s.Input) > MaxInput:
 		return core.Errorf(core.CodeTooLarge, "input has %d bytes, and the limit is %d", len(s.Input), MaxInput)
@@ -97,7 +97,7 @@ func (s *Submission) normalise() (err error) {
 
 func (s Submission) digest() string {
 	steps, _ := core.Canonical(s.Plan)
-	return core.Digest(s.Input, string(steps), string(s.Params), string(s.Namespace), fmt.Sprint(s.Confirmed))
+	return core.Digest(s.Input, s.Skill, string(steps), string(s.Params), string(s.Namespace), fmt.Sprint(s.Confirmed))
 }
 
 func (s *Service) resubmitted(ctx context.Context, caller core.Principal, again *store.Submission) (core.Task, error) {
@@ -109,36 +109,6 @@ func (s *Service) resubmitted(ctx context.Context, caller core.Principal, again 
 		return core.Task{}, core.Errorf(core.CodeConflict, "this Idempotency-Key was used for task %s, whose body was different", id)
 	}
 	return s.store.Task(ctx, caller.User, id)
-}
-
-// route decides where the task's steps come from.
-func route(gate *boundary.Gate, submission Submission, stored *store.Submission) error {
-	task := &stored.Task
-	if submission.Plan == nil {
-		task.Route, task.Input, task.Progress.Round = core.RouteModel, submission.Input, 1
-		return nil
-	}
-	if err := checkPlan(gate, submission.Plan); err != nil {
-		return err
-	}
-	steps, err := core.Canonical(submission.Plan)
-	task.Route, stored.First = core.RoutePlan, &core.Round{Plan: steps, Params: submission.Params}
-	return err
-}
-
-// checkPlan refuses a plan whole, before any of it runs.
-func checkPlan(gate *boundary.Gate, steps json.RawMessage) error {
-	parsed, err := plan.Parse(steps)
-	if err != nil {
-		return err
-	}
-	return parsed.Check(func(name string) (*plan.Schema, error) {
-		tool := gate.Tool(name)
-		if tool == nil || !gate.Holds(tool) {
-			return nil, fmt.Errorf("you have no tool named %.140q in %s; `countersign tools` lists yours", name, gate.Task().Namespace)
-		}
-		return tool.Schema()
-	})
 }
 
 // admit refuses a task for which its namespace's quotas have no room.

@@ -1,0 +1,32 @@
+GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
+
+.PHONY: help build demo test lint bench postgres node
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-8s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Write bin/countersign
+	go build -o bin/countersign ./cmd/countersign
+
+demo: build postgres ## Run the example payment job
+	@bin/countersign demo
+
+test: postgres node ## Run every test, on real Postgres, Temporal and MCP servers
+	go test -timeout 60m ./...
+
+lint: bin/golangci-lint bin/workflowcheck ## Lint all Go code, and check that workflows are deterministic
+	bin/golangci-lint run
+	bin/workflowcheck ./workflows/...
+
+bench: build postgres ## Measure the figures in docs/performance.md
+	cd bench && go run .
+
+postgres node:
+	@scripts/need $@
+
+bin/golangci-lint:
+	GOBIN=$(CURDIR)/bin go install $(GOLANGCI_LINT)
+
+bin/workflowcheck:
+	GOBIN=$(CURDIR)/bin go install $(WORKFLOWCHECK)

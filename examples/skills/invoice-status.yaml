@@ -1,0 +1,13 @@
+name: invoice-status
+description: Look up an invoice and its vendor.
+tools: [ledger.get_invoice, ledger.get_vendor]
+params:
+  invoice: {type: string, pattern: "^INV-[0-9]+$", description: "The invoice's id, such as INV-1004."}
+plan:
+  steps:
+    - id: invoice
+      tool: ledger.get_invoice
+      args: {invoice_id: "{{ params.invoice }}"}
+    - id: vendor
+      tool: ledger.get_vendor
+      args: {vendor_id: "{{ steps.invoice.vendor_id }}"}

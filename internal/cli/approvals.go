@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"countersign/internal/client"
+	"countersign/internal/core"
+	"countersign/internal/tasks"
+)
+
+func verbOf(decision core.Decision) string { return strings.ReplaceAll(string(decision), "_", "-") }
+
+func decisionVerbs(kind core.Kind) string {
+	var verbs []string
+	for _, decision := range kind.Decisions() {
+		verbs = append(verbs, verbOf(decision))
+	}
+	return strings.Join(verbs, "|")
+}
+
+func (s *session) approvalsCommand() *cobra.Command {
+	var taskID string
+	list := s.remote("list", "List the open requests that you may decide", cobra.NoArgs, func(ctx context.Context, api client.Client, _ []string) error {
+		requests, err := client.List[core.Request](ctx, api, client.Query("/api/approvals", "task_id", taskID), 0)
+		return table(s, requests, err, "REQUEST\tKIND\tFROM\tVOTES\tWHAT", func(r core.Request) []any {
+			_, what, _ := strings.Cut(r.Summary, "\n")
+			return []any{r.ID, r.Kind, r.Requester, fmt.Sprintf("%d/%d", len(r.Votes), r.Quorum), firstLine(what)}
+		})
+	})
+	list.Flags().StringVar(&taskID, "task", "", "only those of this task")
+	return family("approvals", "Confirm, approve, reject and reconcile", list,
+		s.onRequest("show REQUEST", "Show a request with all its calls", s.showRequest),
+		s.decisionCommand(core.DecisionApprove, "Confirm or approve a request"),
+		s.decisionCommand(core.DecisionReject, "Reject a request, which ends its task"),
+		s.decisionCommand(core.DecisionApplied, "Say that a call with an unknown outcome did happen"),
+		s.decisionCommand(core.DecisionNotApplied, "Say that a call with an unknown outcome did not happen, which sends it again"),
+	)
+}
+
+func (s *session) onRequest(use, short string, run func(context.Context, client.Client, core.Request) error) *cobra.Command {
+	return completing(s, s.remote(use, short, cobra.ExactArgs(1), func(ctx context.Context, api client.Client, args []string) error {
+		request, err := client.Get[core.Request](ctx, api, client.Path("/api/approvals/%s", args[0]))
+		if err != nil {
+			return err
+		}
+		return run(ctx, api, request)
+	}), "/api/approvals", func(request core.Request) string { return request.ID })
+}
+
+func (s *session) showRequest(_ context.Context, _ client.Client, request core.Request) error {
+	return s.show(request, nil, func() {
+		s.say("%s\n", request.Summary)
+		for _, line := range request.Calls {
+			s.say("%s", core.Printable(strings.Join(append([]string{line.ID, line.Tool, string(line.Args)}, line.Warnings...), "  ")))
+		}
+		s.say("\nTask %s\nFor %s; %s", request.TaskID, request.Deciders(), request.Status)
+		if request.Status == core.RequestOpen && request.ExpiresAt != nil {
+			s.say("Expires %s", cell(*request.ExpiresAt))
+		}
+		for _, vote := range request.Votes {
+			s.say("%s  %s: %s %s", cell(vote.At), vote.Voter, vote.Decision, core.Printable(vote.Comment))
+		}
+	})
+}
+
+func (s *session) decisionCommand(decision core.Decision, short string) *cobra.Command {
+	ballot, sure := tasks.Ballot{Decision: decision}, false
+	cmd := s.onRequest(verbOf(decision)+" REQUEST", short, func(ctx context.Context, api client.Client, request core.Request) error {
+		if s.interactive && !sure && request.Status == core.RequestOpen {
+			s.note("%s\n", request.Summary)
+			if yes, err := s.agrees(ctx, fmt.Sprintf("Answer %s?", decision)); err != nil || !yes {
+				s.note("Nothing was decided.")
+				return exitCode(exitFailed)
+			}
+		}
+		decided, err := vote(ctx, api, request, ballot)
+		return s.show(decided, err, func() {
+			if decided.Status == core.RequestOpen {
+				s.say("Your vote is recorded. The request has %d of %d.", len(decided.Votes), decided.Quorum)
+			} else {
+				s.say("The request is %s.", decided.Status)
+			}
+		})
+	})
+	cmd.Flags().StringVarP(&ballot.Comment, "comment", "m", "", "a note for the requester and the audit log")
+	cmd.Flags().BoolVarP(&sure, "yes", "y", false, "do not ask on a terminal")
+	if decision == core.DecisionApprove {
+		cmd.Flags().StringSliceVar(&ballot.Skip, "skip", nil, "strike out these `calls`, by the ids that `approvals show` gives")
+	}
+	return cmd
+}
+
+func vote(ctx context.Context, api client.Client, request core.Request, ballot tasks.Ballot) (core.Request, error) {
+	ballot.Digest = request.Digest
+	return client.Post[core.Request](ctx, api, client.Path("/api/approvals/%s/decision", request.ID), ballot)
+}
+
+// putToPerson asks on the terminal about a request that has just been shown.
+func (s *session) putToPerson(ctx context.Context, api client.Client, request core.Request) error {
+	question := map[core.Kind]string{core.KindConfirm: "Go ahead?", core.KindApprove: "Approve?", core.KindReconcile: "Did it happen?"}[request.Kind]
+	yes, err := s.agrees(ctx, question)
+	if err != nil {
+		return err
+	}
+	ballot := tasks.Ballot{Decision: request.Kind.Decisions()[1]}
+	if yes {
+		ballot.Decision = request.Kind.Decisions()[0]
+	}
+	if _, err = vote(ctx, api, request, ballot); core.CodeOf(err) == core.CodeConflict {
+		s.note("%v", err) // It was decided elsewhere while the question stood.
+		return nil
+	}
+	return err
+}

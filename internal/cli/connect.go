@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"countersign/internal/app"
+	"countersign/internal/auth"
+	"countersign/internal/client"
+	"countersign/internal/config"
+	"countersign/internal/core"
+)
+
+// connect finds the service and the key. A key from the data folder goes only to the service that runs on it.
+func (s *session) connect() (client.Client, error) {
+	local := firstWord(app.URLFile(s.dataDir))
+	api := client.Client{URL: strings.TrimSuffix(cmp.Or(s.url, os.Getenv("COUNTERSIGN_URL"), local), "/"), Key: strings.TrimSpace(os.Getenv("COUNTERSIGN_KEY"))}
+	if api.Key != "" && s.as == "" {
+		api.URL = cmp.Or(api.URL, fmt.Sprintf("http://127.0.0.1:%d", config.Default().Port))
+		return api, nil
+	}
+	keyFile := app.KeyFile(s.dataDir, cmp.Or(s.as, auth.AdminID))
+	switch api.Key = firstWord(keyFile); {
+	case api.URL == "":
+		return api, core.Errorf(core.CodeUnavailable, "no service runs on the data folder %s: start one with `countersign serve`, or set COUNTERSIGN_URL and COUNTERSIGN_KEY", s.dataDir)
+	case api.URL != local:
+		return api, core.Errorf(core.CodeUnauthenticated, "set COUNTERSIGN_KEY to your key for %s", api.URL)
+	case api.Key == "":
+		return api, core.Errorf(core.CodeUnauthenticated, "%s cannot be read: set COUNTERSIGN_KEY to your key", keyFile)
+	}
+	return api, nil
+}
+
+// isLocal reports whether api is the service that runs on the data folder.
+func (s *session) isLocal(api client.Client) bool {
+	return api.URL == firstWord(app.URLFile(s.dataDir))
+}
+
+func firstWord(path string) string {
+	data, _ := os.ReadFile(path)
+	return strings.TrimSpace(string(data))
+}
+
+// remote is a command that calls the API.
+func (s *session) remote(use, short string, args cobra.PositionalArgs, run func(ctx context.Context, api client.Client, args []string) error) *cobra.Command {
+	return command(use, short, args, func(ctx context.Context, args []string) error {
+		api, err := s.connect()
+		if err != nil {
+			return err
+		}
+		return run(ctx, api, args)
+	})
+}
+
+// completing offers the names in a list for a command's first argument.
+func completing[Item any](s *session, cmd *cobra.Command, path string, name func(Item) string) *cobra.Command {
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+		if api, err := s.connect(); err == nil && len(args) == 0 {
+			items, _ := client.List[Item](cmd.Context(), api, path, 1000)
+			for _, item := range items {
+				names = append(names, name(item))
+			}
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+	return cmd
+}
+
+// maxFile is the most that the API takes in one body.
+const maxFile = 32 << 20
+
+// readText reads a file, or standard input for "-", as UTF-8 unless a byte-order mark says otherwise.
+func (s *session) readText(path string) ([]byte, error) {
+	var source io.Reader = s.in
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, usage("%v", err)
+		}
+		defer file.Close()
+		source = file
+	}
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxFile+1))
+	if err != nil {
+		return nil, usage("read %s: %v", path, err)
+	} else if len(text) > maxFile {
+		return nil, usage("%s is over the limit of %d MiB", path, maxFile>>20)
+	}
+	return text, nil
+}

@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"countersign/internal/client"
+	"countersign/internal/core"
+)
+
+// shownCalls is how many of a tool's calls get a line of progress each. After that, every progressEvery do.
+const (
+	shownCalls    = 10
+	progressEvery = 500
+)
+
+// An attendant deals with an open request, and says whether to go on following.
+type attendant func(ctx context.Context, request core.Request) (goOn bool, err error)
+
+// follower shows a task's progress.
+type follower struct {
+	*session
+	api    client.Client
+	attend attendant
+
+	// text is what the model has said in its latest turn.
+	text     strings.Builder
+	midLine  bool
+	finished map[string]int
+	attended map[string]bool
+}
+
+// follow shows what happens to a task after from, until it ends or attend lets go of it. It returns the task's exit code.
+func (s *session) follow(ctx context.Context, api client.Client, from core.Task, attend attendant) error {
+	id := from.ID
+	f := &follower{session: s, api: api, attend: attend, finished: map[string]int{}, attended: map[string]bool{}}
+	path := client.Path("/api/tasks/%s", id)
+	for event, err := range api.Events(ctx, id, from.Events) {
+		goOn := false
+		if err == nil {
+			goOn, err = f.take(ctx, path, event)
+		}
+		if ctx.Err() != nil {
+			s.note("\nThe task goes on. Follow it with `countersign tasks follow %s`, or end it with `countersign tasks cancel %[1]s`.", id)
+		}
+		if err != nil {
+			return err
+		} else if !goOn {
+			break
+		}
+	}
+	f.endLine()
+	task, err := client.Get[core.Task](ctx, api, path)
+	if err != nil {
+		return err
+	}
+	if s.interactive && s.screen && !s.json && task.Output == f.text.String() {
+		task.Output = "" // It has just been streamed to the same screen.
+	}
+	return s.conclude(task)
+}
+
+func (f *follower) take(ctx context.Context, path string, event core.Event) (goOn bool, err error) {
+	var data struct {
+		Text, Tool, Status, Note, Reason, Voter, Decision string
+	}
+	if err := json.Unmarshal(event.Data, &data); err != nil {
+		return false, err
+	}
+	if event.Type == core.EventText {
+		f.stream(data.Text)
+		return true, nil
+	}
+	f.endLine()
+	switch {
+	case event.Type == core.EventTextReset:
+		f.text.Reset()
+		f.note("(The model starts its reply again.)")
+	case event.Type == core.EventCall && data.Status != string(core.CallSending):
+		f.text.Reset()
+		f.reportCall(data.Tool, data.Status, data.Note)
+	case event.Type == core.EventRequest && data.Voter != "":
+		f.note("%s: %s", data.Voter, data.Decision)
+	case event.Type == core.EventRequest && data.Status == string(core.RequestOpen):
+		return f.attendTo(ctx, event)
+	case event.Type == core.EventStatus && data.Status == string(core.StatusPaused):
+		f.note("Paused: %s", data.Reason)
+	case event.Type == core.EventStatus && core.Status(data.Status).Final():
+		// A task that was retried has an earlier end in its stream.
+		task, err := client.Get[core.Task](ctx, f.api, path)
+		return task.Events > event.Seq, err
+	}
+	return true, nil
+}
+
+func (f *follower) stream(text string) {
+	if f.text.WriteString(text); f.interactive {
+		fmt.Fprint(f.err, harmless(text))
+		f.midLine = !strings.HasSuffix(text, "\n")
+	}
+}
+
+func (f *follower) endLine() {
+	if f.midLine {
+		fmt.Fprintln(f.err)
+	}
+	f.midLine = false
+}
+
+func (f *follower) reportCall(tool, status, note string) {
+	f.finished[tool]++
+	switch n := f.finished[tool]; {
+	case note != "":
+		f.note("  %s %s: %s", tool, status, core.Printable(note))
+	case n <= shownCalls:
+		f.note("  %s %s", tool, status)
+	case n%progressEvery == 0:
+		f.note("  %s: %d calls so far", tool, n)
+	}
+}
+
+func (f *follower) attendTo(ctx context.Context, event core.Event) (goOn bool, err error) {
+	var opened core.RequestEvent
+	if err := json.Unmarshal(event.Data, &opened); err != nil {
+		return false, err
+	}
+	request, err := client.Get[core.Request](ctx, f.api, client.Path("/api/approvals/%s", opened.ID))
+	if err != nil || request.Status != core.RequestOpen {
+		return true, err
+	}
+	if !f.attended[request.Summary] {
+		f.note("\n%s\n", request.Summary)
+	}
+	f.attended[request.Summary] = true
+	return f.attend(ctx, request)
+}
+
+// attend asks the person at the terminal if the request is theirs to decide, and otherwise says whose it is.
+func (s *session) attend(api client.Client, wait bool) attendant {
+	return func(ctx context.Context, request core.Request) (bool, error) {
+		me, err := client.Get[core.Principal](ctx, api, "/api/me")
+		if err != nil {
+			return false, err
+		}
+		if s.interactive && request.Admits(me.User, request.Requester) {
+			return true, s.putToPerson(ctx, api, request)
+		}
+		s.note("Waiting for %s:\n  countersign approvals %s %s", request.Deciders(), decisionVerbs(request.Kind), request.ID)
+		return s.interactive || wait, nil
+	}
+}
+
+// conclude prints how a task stands, and returns its exit code.
+func (s *session) conclude(task core.Task) error {
+	err := s.show(task, nil, func() {
+		if task.Output != "" {
+			s.say("%s", task.Output)
+		}
+		if task.Error != nil {
+			s.note("The task ended as %s: %s", task.Status, task.Error.Message)
+		}
+		if task.Error != nil && task.Error.Retryable {
+			s.note("To go on from where it stopped: countersign tasks retry %s", task.ID)
+		}
+	})
+	switch {
+	case err != nil || task.Status == core.StatusSucceeded:
+		return err
+	case task.Status == core.StatusFailed:
+		return exitCode(exitFailed)
+	case task.Status.Final():
+		return exitCode(exitRefused)
+	}
+	return exitCode(exitOpen)
+}

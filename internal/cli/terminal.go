@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"golang.org/x/term"
+
+	"countersign/internal/core"
+)
+
+// terminal writes results to standard output and everything else to standard error.
+// Whatever passes through it stays text: no control character reaches the screen.
+type terminal struct {
+	in       *bufio.Reader
+	out, err io.Writer
+	// interactive is true if a person can be asked.
+	interactive bool
+	// screen is true if results go to a terminal too.
+	screen bool
+}
+
+func newTerminal() *terminal {
+	return &terminal{
+		in: bufio.NewReader(os.Stdin), out: os.Stdout, err: os.Stderr,
+		interactive: term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())),
+		screen:      term.IsTerminal(int(os.Stdout.Fd())),
+	}
+}
+
+// harmless is core.Printable for text that may have lines and tabs.
+func harmless(text string) string {
+	return withinLine.ReplaceAllStringFunc(strings.ReplaceAll(text, "\r\n", "\n"), core.Printable)
+}
+
+var withinLine = regexp.MustCompile(`[^\n\t]+`)
+
+func (t *terminal) say(format string, args ...any) {
+	fmt.Fprintln(t.out, harmless(fmt.Sprintf(format, args...)))
+}
+
+func (t *terminal) note(format string, args ...any) {
+	fmt.Fprintln(t.err, harmless(fmt.Sprintf(format, args...)))
+}
+
+// ask returns a line that the person types.
+func (t *terminal) ask(ctx context.Context, prompt string) (string, error) {
+	fmt.Fprint(t.err, harmless(prompt)+" ")
+	var line string
+	typed := make(chan error, 1)
+	go func() {
+		var err error
+		line, err = t.in.ReadString('\n')
+		typed <- err
+	}()
+	select {
+	case err := <-typed:
+		return strings.TrimSpace(line), err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// agrees asks until it gets a yes or a no.
+func (t *terminal) agrees(ctx context.Context, question string) (bool, error) {
+	for {
+		answer, err := t.ask(ctx, question+" [yes/no]")
+		switch answer = strings.ToLower(answer); {
+		case err != nil:
+			return false, fmt.Errorf("no answer was given: %w", err)
+		case answer == "y" || answer == "yes":
+			return true, nil
+		case answer == "n" || answer == "no":
+			return false, nil
+		}
+	}
+}
+
+func (t *terminal) printJSON(value any) error {
+	encoder := json.NewEncoder(t.out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// show prints a reply as JSON if that was asked for, and otherwise in words.
+func (s *session) show(reply any, err error, inWords func()) error {
+	switch {
+	case err != nil:
+		return err
+	case s.json:
+		return s.printJSON(reply)
+	}
+	inWords()
+	return nil
+}
+
+// maxCell keeps a long text from pushing a table's other columns out of sight.
+const maxCell = 80
+
+// table shows a list, a row for each item, under headings that tabs separate.
+func table[Item any](s *session, items []Item, err error, headings string, row func(Item) []any) error {
+	return s.show(items, err, func() {
+		if len(items) == 0 {
+			s.note("None.")
+			return
+		}
+		columns := tabwriter.NewWriter(s.out, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(columns, headings)
+		for _, item := range items {
+			var cells []string
+			for _, value := range row(item) {
+				cells = append(cells, core.Printable(core.Shorten(cell(value), maxCell)))
+			}
+			fmt.Fprintln(columns, strings.Join(cells, "\t"))
+		}
+		columns.Flush()
+	})
+}
+
+func cell(value any) string {
+	switch value := value.(type) {
+	case time.Time:
+		return value.Local().Format(time.DateTime)
+	case json.RawMessage:
+		return string(value)
+	case []string:
+		return strings.Join(value, ",")
+	case []core.Namespace:
+		return strings.ReplaceAll(strings.Trim(fmt.Sprint(value), "[]"), " ", ",")
+	}
+	return fmt.Sprint(value)
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}

@@ -1,0 +1,63 @@
+package skills
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"countersign/internal/core"
+	"countersign/internal/plan"
+)
+
+// Params are a skill's parameters, ready to check values against.
+type Params struct {
+	// JSONSchema describes them all as one object.
+	JSONSchema json.RawMessage
+
+	schema   *plan.Schema
+	defaults map[string]any
+}
+
+// CompileParams reads the params of a skill's document, which may have none.
+func CompileParams(written json.RawMessage) (*Params, error) {
+	decoded, _ := core.Decode(written)
+	properties, isObject := decoded.(map[string]any)
+	if written == nil {
+		written = json.RawMessage(`{}`)
+	} else if !isObject {
+		return nil, errors.New("must give each parameter's schema by its name, as in vendor: {type: string}")
+	}
+	params, required := &Params{defaults: map[string]any{}}, []string{}
+	for _, name := range slices.Sorted(maps.Keys(properties)) {
+		schema, isObject := properties[name].(map[string]any)
+		if !isObject {
+			return nil, fmt.Errorf("%.64q must be a schema, such as {type: string}", name)
+		}
+		if value, given := schema["default"]; given {
+			params.defaults[name] = value
+		} else {
+			required = append(required, name)
+		}
+	}
+	var err error
+	params.JSONSchema, _ = core.Encode(map[string]any{"type": "object", "properties": written, "required": required, "additionalProperties": false})
+	params.schema, err = plan.CompileSchema(params.JSONSchema)
+	return params, err
+}
+
+// Fill checks the values that a caller gave, and adds the defaults.
+func (p *Params) Fill(given json.RawMessage) (json.RawMessage, error) {
+	decoded, _ := core.Decode(given)
+	values, _ := decoded.(map[string]any)
+	if values == nil {
+		values = map[string]any{}
+	}
+	if err := p.schema.Validate(values); err != nil {
+		return nil, core.Errorf(core.CodeInvalid, "the params do not fit the skill: %v", err)
+	}
+	filled := maps.Clone(p.defaults)
+	maps.Copy(filled, values)
+	return core.Encode(filled)
+}

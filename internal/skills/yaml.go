@@ -1,0 +1,122 @@
+package skills
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"go.yaml.in/yaml/v3"
+
+	"countersign/internal/core"
+	"countersign/internal/plan"
+)
+
+// readYAML returns the root of a file's one document. JSON is YAML too.
+func readYAML(text []byte) (*yaml.Node, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	var document, more yaml.Node
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return nil, errors.New("it is empty")
+	} else if err != nil {
+		return nil, err
+	}
+	if err := decoder.Decode(&more); !errors.Is(err, io.EOF) && (err != nil || more.Content[0].Tag != "!!null") {
+		return nil, errors.New("a file holds one skill, and this one goes on after ---")
+	}
+	return document.Content[0], nil
+}
+
+func at(node *yaml.Node, format string, args ...any) error {
+	return fmt.Errorf("line %d: %w", node.Line, fmt.Errorf(format, args...))
+}
+
+// writeJSON keeps the order of keys and the digits of numbers, which decoding into Go values would lose.
+func writeJSON(out *bytes.Buffer, node *yaml.Node, depth int) error {
+	switch {
+	case depth > plan.MaxDepth:
+		return at(node, "it is nested more than %d deep", plan.MaxDepth)
+	case node.Kind == yaml.AliasNode:
+		return at(node, "aliases are not supported; write the value out, or quote text that begins with *")
+	case node.Kind == yaml.ScalarNode:
+		return writeScalar(out, node)
+	case node.Kind == yaml.MappingNode:
+		return writeMapping(out, node, depth)
+	}
+	out.WriteByte('[')
+	for i, item := range node.Content {
+		if i > 0 {
+			out.WriteByte(',')
+		}
+		if err := writeJSON(out, item, depth+1); err != nil {
+			return err
+		}
+	}
+	return out.WriteByte(']')
+}
+
+func writeMapping(out *bytes.Buffer, node *yaml.Node, depth int) error {
+	seen := map[string]bool{}
+	out.WriteByte('{')
+	for i := 0; i < len(node.Content); i += 2 {
+		key := node.Content[i]
+		if key.Kind != yaml.ScalarNode {
+			return at(key, `a value that begins with {{ needs quotes, as in "{{ item.id }}"`)
+		} else if seen[key.Value] {
+			return at(key, "%.64q is given twice", key.Value)
+		}
+		if seen[key.Value] = true; i > 0 {
+			out.WriteByte(',')
+		}
+		name, _ := core.Encode(key.Value)
+		out.Write(append(name, ':'))
+		if err := writeJSON(out, node.Content[i+1], depth+1); err != nil {
+			return err
+		}
+	}
+	return out.WriteByte('}')
+}
+
+func writeScalar(out *bytes.Buffer, node *yaml.Node) error {
+	var value any = node.Value
+	switch node.Tag {
+	case "!!int", "!!float":
+		if !json.Valid([]byte(node.Value)) {
+			return at(node, "%.40s could be a number or text: write a plain decimal, or put it in quotes", node.Value)
+		}
+		value = json.Number(node.Value)
+	case "!!bool", "!!null":
+		if err := node.Decode(&value); err != nil {
+			return at(node, "%w", err)
+		}
+	}
+	encoded, err := core.Encode(value)
+	out.Write(encoded)
+	return err
+}
+
+// Export writes a value as YAML in which Parse finds the same keys, order and digits.
+func Export(value any) ([]byte, error) {
+	encoded, err := core.Encode(value)
+	if err != nil {
+		return nil, err
+	}
+	root, err := readYAML(encoded)
+	if err != nil {
+		return nil, err
+	}
+	unstyle(root)
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	err = errors.Join(encoder.Encode(root), encoder.Close())
+	return out.Bytes(), err
+}
+
+func unstyle(node *yaml.Node) {
+	node.Style = 0
+	for _, child := range node.Content {
+		unstyle(child)
+	}
+}
