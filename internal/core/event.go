@@ -56,7 +56,15 @@ type RequestEvent struct {
 	Status   RequestStatus `json:"status"`
 	Voter    string        `json:"voter,omitempty"`
 	Decision Decision      `json:"decision,omitempty"`
+	// Notice is set when a request that is still open is brought up again.
+	Notice string `json:"notice,omitempty"`
 }
+
+// Notices about an open request.
+const (
+	NoticeReminder  = "reminder"
+	NoticeEscalated = "escalated"
+)
 
 // AuditEvent records one act.
 type AuditEvent struct {
