@@ -3,7 +3,7 @@
 package sandbox
 
 import (
-	"encoding/json"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
@@ -22,7 +22,7 @@ const (
 	rulesetFD
 )
 
-// orders travel by pipe, so that the program's environment has no say in how the helper runs.
+// orders travel by socket, so that the program's environment has no say in how the helper runs.
 type orders struct {
 	Argv, Env []string
 	Network   bool
@@ -58,27 +58,48 @@ func (c Command) confine(program, private string) (launch, error) {
 	if err != nil {
 		return launch{}, noSandbox(err.Error())
 	}
-	helpersEnd, ourEnd, err := os.Pipe()
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return launch{}, errors.Join(err, ruleset.Close())
 	}
+	helper := os.NewFile(uintptr(pair[0]), "helper")
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{helperName}, Dir: c.Dir, Env: []string{},
-		ExtraFiles: []*os.File{helpersEnd, ruleset},
+		ExtraFiles: []*os.File{os.NewFile(uintptr(pair[1]), "orders"), ruleset},
 	}
-	return launch{cmd: cmd, release: func() {
-		defer ourEnd.Close()
-		// A helper that cannot read this ends, and says why.
-		_ = json.NewEncoder(ourEnd).Encode(orders{
-			Argv: append([]string{program}, c.Args...), Env: c.environment(private), Network: c.Network, Landlock: abi,
-		})
+	o := orders{Argv: append([]string{program}, c.Args...), Env: c.environment(private), Network: c.Network, Landlock: abi}
+	return launch{cmd: cmd, release: func(ended <-chan struct{}) {
+		if listener, found := o.deliver(helper); found {
+			referee{grants: grants, group: cmd.Process.Pid}.serve(listener, ended)
+		}
 	}}, nil
+}
+
+// deliver sends the orders and returns the filter's listener. A helper that fails ends, and says why.
+func (o orders) deliver(helper *os.File) (listener int, found bool) {
+	defer helper.Close()
+	if gob.NewEncoder(helper).Encode(o) != nil {
+		return 0, false
+	}
+	control := make([]byte, unix.CmsgSpace(4))
+	_, n, _, _, _ := unix.Recvmsg(int(helper.Fd()), make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
+	messages, err := unix.ParseSocketControlMessage(control[:n])
+	if err != nil || len(messages) == 0 {
+		return 0, false
+	}
+	fds, err := unix.ParseUnixRights(&messages[0])
+	if err != nil {
+		return 0, false
+	}
+	return fds[0], true
 }
 
 // becomeProgram returns only on failure.
 func becomeProgram() error {
 	var o orders
-	if err := json.NewDecoder(os.NewFile(ordersFD, "orders")).Decode(&o); err != nil {
+	service := os.NewFile(ordersFD, "orders")
+	defer service.Close()
+	if err := gob.NewDecoder(service).Decode(&o); err != nil {
 		return fmt.Errorf("read the sandbox's orders: %w", err)
 	}
 	// Each restriction binds the calling thread, which is the one that survives exec.
@@ -94,8 +115,6 @@ func (o orders) restrict() error {
 	if err := unix.CloseRange(ordersFD, ^uint(0), unix.CLOSE_RANGE_CLOEXEC); err != nil {
 		return fmt.Errorf("close inherited files: %w", err)
 	}
-	// The filter ignores chmod, so a file has to be private from the start.
-	unix.Umask(0o077)
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("give up new privileges: %w", err)
 	}
@@ -105,7 +124,15 @@ func (o orders) restrict() error {
 	if err := o.Landlock.enter(rulesetFD); err != nil {
 		return fmt.Errorf("enter Landlock: %w", err)
 	}
-	if err := loadFilter(o.refusals(os.Getpid())); err != nil {
+	refusals := o.refusals(os.Getpid())
+	listener, err := loadFilter(refusals, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
+	if err == nil {
+		err = unix.Sendmsg(ordersFD, []byte{0}, unix.UnixRights(listener), nil, 0)
+	} else if errors.Is(err, unix.EBUSY) {
+		// A container's manager holds the only listener there may be. The referee's calls then fail.
+		_, err = loadFilter(refusals, 0)
+	}
+	if err != nil {
 		return fmt.Errorf("load the seccomp filter: %w", err)
 	}
 	return nil

@@ -65,6 +65,7 @@ func TestConfinedProgramFailsWhereATrustedOneSucceeds(t *testing.T) {
 	require.NoError(t, err)
 	defer unix.Close(inherited)
 
+	ownerOnly := strconv.Itoa(0o600)
 	requests := [][]string{
 		{"read", "agent.toml"}, {"read", "data/key"}, {"list", "data"}, {"write", "data/new"}, {"write", "agent.toml"},
 		{"read", "other/file"}, {"list", "other"}, {"write", "other/new"}, {"remove", "other/spare"}, {"list", "."},
@@ -73,6 +74,7 @@ func TestConfinedProgramFailsWhereATrustedOneSucceeds(t *testing.T) {
 		{"write", "docs/file"}, {"write", "docs/new"}, {"truncate", "docs/file"}, {"truncate", "data/key"},
 		{"open", "docs/file", strconv.Itoa(unix.O_RDONLY | unix.O_TRUNC)},
 		{"open", "data/key", strconv.Itoa(unix.O_ACCMODE | unix.O_TRUNC)},
+		{"chmod", "agent.toml", ownerOnly}, {"chmod", "work/link", ownerOnly}, {"fchmod", "docs/file", ownerOnly},
 		{"read", "/proc/" + service + "/environ"}, {"read", "/proc/" + neighbour + "/environ"},
 		{"read", "/proc/" + neighbour + "/cmdline"}, {"open", "/proc/" + service + "/mem", "0"},
 		{"read", fmt.Sprintf("/proc/%s/fd/%d", service, held.Fd())}, {"read", fmt.Sprint("/proc/self/fdinfo/", inherited)},
@@ -100,6 +102,27 @@ func TestConfinedProgramFailsWhereATrustedOneSucceeds(t *testing.T) {
 			_, err = trusted.try(request...)
 			assert.NoError(t, err, "trusted: %q", request)
 		}
+	})
+}
+
+func TestModesChangeWhereWritingIsGranted(t *testing.T) {
+	dir := tree(t, "by path", "by descriptor", "by shell")
+	p := startProbe(t, Command{Dir: dir, Write: []string{"."}})
+	p.can("chmod", "by path", strconv.Itoa(0o640))
+	p.can("fchmod", "by descriptor", strconv.Itoa(unix.S_ISUID|0o640))
+	output(t, Command{Program: "sh", Args: []string{"-c", "cd $0 && chmod 640 'by shell'", dir}})
+	for _, name := range []string{"by path", "by descriptor", "by shell"} {
+		info, err := os.Stat(filepath.Join(dir, name))
+		require.NoError(t, err)
+		assert.Equal(t, os.FileMode(0o640), info.Mode(), name)
+	}
+	_, err := p.try("chmod", "missing", "0")
+	assert.ErrorContains(t, err, "no such file")
+}
+
+func TestProgramMaySignalItsOwnChildren(t *testing.T) {
+	onEachKernel(t, func(t *testing.T) {
+		assert.Equal(t, "143\n", output(t, Command{Program: "sh", Args: []string{"-c", "sleep 600 & kill $! && wait $!; echo $?"}}))
 	})
 }
 

@@ -55,6 +55,13 @@ var attempts = map[string]func(args []string) (string, error){
 	"symlink":  act(func(a []string) error { return os.Symlink(a[0], a[1]) }),
 	"chmod":    act(func(a []string) error { return os.Chmod(a[0], os.FileMode(number(a[1]))) }),
 	"truncate": act(func(a []string) error { return os.Truncate(a[0], 0) }),
+	"fchmod": act(func(a []string) error {
+		file, err := os.Open(a[0])
+		if err != nil {
+			return err
+		}
+		return unix.Fchmod(int(file.Fd()), uint32(number(a[1])))
+	}),
 	"open": act(func(a []string) error {
 		_, err := unix.Open(a[0], number(a[1]), 0)
 		return err

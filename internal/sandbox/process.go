@@ -33,8 +33,9 @@ type Process struct {
 // launch is a command that is ready to start, with what its confinement needs afterwards.
 type launch struct {
 	cmd *exec.Cmd
-	// release, if set, lets a confined command go on, once it is sure not to outlive the service.
-	release func()
+	// release, if set, lets a confined command go on, once it is sure not to outlive the service,
+	// and attends to it until it has ended.
+	release func(ended <-chan struct{})
 }
 
 // Start runs a program. Unless it is trusted, it is confined or does not run at all.
@@ -87,9 +88,10 @@ func (p *Process) start(private string) error {
 		file.Close()
 	}
 	if p.release != nil {
-		p.release()
+		go p.release(p.ended)
 	}
 	if err != nil {
+		close(p.ended)
 		stdout.Close()
 		return fmt.Errorf("start the program: %w", err)
 	}

@@ -9,9 +9,6 @@ import (
 )
 
 const (
-	// ignored reports success. Installers and file copies give up when chmod or setsid fails.
-	ignored unix.Errno = 0
-
 	socketTypeMask = 0xf
 	fioSetOwn      = 0x8901
 )
@@ -22,8 +19,8 @@ func (o orders) refusals(self int) []refusal {
 	all := slices.Concat(
 		socketRefusals(o.Network),
 		// Landlock does not guard a file's mode or owner, and a filter cannot tell one path from another.
-		refuseAll(ignored, unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT),
-		refuseAll(ignored, oldModeCalls...),
+		refuseAll(referred, modeCalls...),
+		refuseAll(ignored, ownerCalls...),
 		refuseAll(unix.ENOTSUP, unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR,
 			unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR),
 		// A process that left the group would outlive the service.
@@ -38,6 +35,8 @@ func (o orders) refusals(self int) []refusal {
 			unix.SYS_SYSLOG, unix.SYS_FANOTIFY_INIT, unix.SYS_UNSHARE, unix.SYS_SETNS),
 		[]refusal{
 			refuse(unix.SYS_CLONE, unix.EPERM, masked(0, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER)),
+			// A listener of its own could overrule the referee.
+			refuse(unix.SYS_SECCOMP, unix.EPERM, masked(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, 0).not()),
 			// A low limit ends a process as surely as a signal.
 			refuse(unix.SYS_PRLIMIT64, unix.EPERM, isNot(0, 0), isNot(0, self)),
 		},
@@ -75,13 +74,12 @@ func socketRefusals(network bool) []refusal {
 		refuse(unix.SYS_SOCKET, unix.EACCES, is(0, unix.AF_NETLINK), isNot(2, unix.NETLINK_ROUTE)))
 }
 
-// signalRefusals leave the only targets that a filter knows to be inside: the program and its whole group.
+// signalRefusals keep signals within the program's group.
 func signalRefusals(self int) []refusal {
 	return []refusal{
-		refuse(unix.SYS_KILL, unix.EPERM, isNot(0, 0), isNot(0, self), isNot(0, -self)),
-		// A Go program interrupts its own threads with SIGURG, which other programs ignore.
-		refuse(unix.SYS_TGKILL, unix.EPERM, isNot(0, self), isNot(2, int(unix.SIGURG))),
-		refuse(unix.SYS_TKILL, unix.EPERM, isNot(0, self)),
+		refuse(unix.SYS_KILL, referred, isNot(0, 0), isNot(0, self), isNot(0, -self)),
+		refuse(unix.SYS_TGKILL, referred, isNot(0, self)),
+		refuse(unix.SYS_TKILL, referred, isNot(0, self)),
 		refuse(unix.SYS_RT_SIGQUEUEINFO, unix.EPERM, isNot(0, self)),
 		refuse(unix.SYS_RT_TGSIGQUEUEINFO, unix.EPERM, isNot(0, self)),
 		refuse(unix.SYS_PIDFD_SEND_SIGNAL, unix.ENOSYS),

@@ -19,7 +19,15 @@ const (
 
 // newestCall is the last system call that the refusals take into account. Later ones, and the
 // x32 calls above them, look unimplemented.
-const newestCall = unix.SYS_FCHMODAT2
+const newestCall = unix.SYS_CACHESTAT
+
+// Answers that are not errors.
+const (
+	// ignored reports success. Installers and file copies give up when chown or setsid fails.
+	ignored unix.Errno = 0
+	// referred leaves the answer to the referee.
+	referred unix.Errno = math.MaxUint16
+)
 
 // refusal answers a system call without running it, if all its conditions hold.
 type refusal struct {
@@ -74,11 +82,14 @@ func (r refusal) instructions() []bpf.Instruction {
 		}
 		code = append(code, bpf.LoadAbsolute{Off: argsOffset + 8*c.arg, Size: 4}, bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: c.mask}, test)
 	}
+	if r.answer == referred {
+		return append(code, bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF})
+	}
 	return append(code, bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(r.answer)})
 }
 
 // loadFilter puts the calling thread, and all that it starts, under the refusals.
-func loadFilter(refusals []refusal) error {
+func loadFilter(refusals []refusal, flags uintptr) (listener int, err error) {
 	code := []bpf.Instruction{
 		// The 32-bit calls have other numbers, so they would pass every refusal.
 		bpf.LoadAbsolute{Off: archOffset, Size: 4},
@@ -93,13 +104,13 @@ func loadFilter(refusals []refusal) error {
 	}
 	raw, err := bpf.Assemble(append(code, bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	filter := make([]unix.SockFilter, len(raw))
 	for i, in := range raw {
 		filter[i] = unix.SockFilter{Code: in.Op, Jt: in.Jt, Jf: in.Jf, K: in.K}
 	}
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program)))
-	return errorOf(errno)
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+	return int(fd), errorOf(errno)
 }
