@@ -122,6 +122,15 @@ func TestScriptGetsItsInterpreterAndPackage(t *testing.T) {
 	assert.Equal(t, "shared false false\n", run("node", "beside.js"), "the service's own folder is no package")
 }
 
+func TestNpxInstallsIntoThePrivateHome(t *testing.T) {
+	dir := t.TempDir()
+	put(t, dir+"/package/package.json", `{"name":"tool","version":"1.0.0","bin":"main.js"}`)
+	put(t, dir+"/package/main.js", "#!/usr/bin/env node\nconsole.log('installed')")
+	require.NoError(t, os.Chmod(dir+"/package/main.js", 0o644))
+	require.NoError(t, exec.Command("tar", "-C", dir, "-czf", dir+"/tool.tgz", "package").Run())
+	assert.Equal(t, "installed\n", output(t, Command{Program: "npx", Args: []string{"--offline", "-y", "--package=./tool.tgz", "tool"}, Dir: dir}))
+}
+
 func TestPythonRunsFromPathAndFromAVirtualEnvironment(t *testing.T) {
 	dir := t.TempDir()
 	made, err := exec.Command("python3", "-m", "venv", "--without-pip", dir+"/venv").CombinedOutput()

@@ -27,7 +27,6 @@ var (
 // cannot once it has been withdrawn, so "not sent" is a fact and never a guess from an error's text.
 type exchange struct {
 	sendBy time.Time
-	onSent func()
 
 	mu                      sync.Mutex
 	posted, sent, withdrawn bool
@@ -55,9 +54,6 @@ func (e *exchange) begin() error {
 		return errTooLate
 	}
 	e.sent = true
-	if e.onSent != nil {
-		e.onSent()
-	}
 	return nil
 }
 

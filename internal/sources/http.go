@@ -21,7 +21,7 @@ const forever = time.Duration(math.MaxInt64)
 // silent takes mcp-go's own log lines, which quote URLs and replies unmasked.
 var silent = slog.New(slog.DiscardHandler)
 
-// connectHTTP tries streamable HTTP at the URL, then with /mcp added, then legacy SSE at the URL.
+// connectHTTP tries streamable HTTP at the URL, then ending in /mcp, then legacy SSE at the URL.
 func (s *source) connectHTTP(ctx context.Context) (*session, error) {
 	address, err := url.Parse(s.URL)
 	if err != nil {
@@ -31,7 +31,10 @@ func (s *source) connectHTTP(ctx context.Context) (*session, error) {
 		return s.connectSSE(ctx)
 	}
 	addresses := []*url.URL{address}
-	if !strings.HasSuffix(strings.TrimSuffix(address.Path, "/"), "/mcp") {
+	switch {
+	case strings.HasSuffix(address.Path, "/mcp/"):
+		addresses = append(addresses, address.JoinPath("..", "mcp"))
+	case !strings.HasSuffix(address.Path, "/mcp"):
 		addresses = append(addresses, address.JoinPath("mcp"))
 	}
 	var notHere, refusal error

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -32,9 +31,6 @@ type Call struct {
 	TaskID, CallID string
 	// SendBy, if set, is the last moment at which sending may begin.
 	SendBy time.Time
-	// OnSent, if set, runs at most once and before Send returns, as the call starts to be written.
-	// It must not block. The call may still prove to be NotSent.
-	OnSent func()
 }
 
 // Send delivers call to its tool at most once, and waits for the answer until ctx ends. The source's
@@ -52,9 +48,6 @@ func (p *Pool) Send(ctx context.Context, call Call) (core.Result, error) {
 	}
 	if limit := time.Now().Add(s.timeout); call.SendBy.IsZero() || limit.Before(call.SendBy) {
 		call.SendBy = limit
-	}
-	if call.OnSent != nil {
-		call.OnSent = sync.OnceFunc(call.OnSent)
 	}
 	result, failure, sessionGone := s.send(ctx, call)
 	if sessionGone {
@@ -78,7 +71,7 @@ func (s *source) send(ctx context.Context, call Call) (result core.Result, failu
 	if !c.acquire() {
 		return result, s.failure(NotSent, errors.New("the session ended")), true
 	}
-	raw, err := c.request(ctx, &exchange{sendBy: call.SendBy, onSent: call.OnSent}, mcp.MethodToolsCall, params{
+	raw, err := c.request(ctx, &exchange{sendBy: call.SendBy}, mcp.MethodToolsCall, params{
 		Name: call.Tool, Arguments: call.Args, tool: headerBindings(l.byName[call.Tool]),
 		Meta: map[string]any{MetaUser: call.User, MetaNamespace: call.Namespace, MetaTaskID: call.TaskID, MetaCallID: call.CallID},
 	})

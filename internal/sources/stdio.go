@@ -11,6 +11,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"countersign/internal/sandbox"
 )
@@ -31,7 +33,9 @@ func (s *source) connectStdio(ctx context.Context) (*session, error) {
 	}
 	c := s.newSession()
 	over := &stdioTransport{process: process}
-	over.Stdio = transport.NewIO(&lineLimiter{from: process.Stdout, limit: s.maxMessageBytes, onEnd: func(cause error) {
+	// Some runtimes begin their output with a byte-order mark, which would cost the first answer.
+	stdout := transform.NewReader(process.Stdout, unicode.BOMOverride(transform.Nop))
+	over.Stdio = transport.NewIO(&lineLimiter{from: stdout, limit: s.maxMessageBytes, onEnd: func(cause error) {
 		if !errors.Is(cause, errTooLarge) {
 			process.Stop()
 			cause = fmt.Errorf("its program ended (%s)%s", process.Exit(), s.lastWords(process))
@@ -42,7 +46,7 @@ func (s *source) connectStdio(ctx context.Context) (*session, error) {
 		return c, nil
 	}
 	<-c.closed
-	if errors.Is(err, transport.ErrTransportClosed) || !faultOf(err).sent {
+	if errors.Is(err, transport.ErrTransportClosed) || !faultOf(err).sent && !errors.Is(err, errTimedOut) {
 		err = fmt.Errorf("its program ended (%s)", process.Exit())
 	}
 	if s.Trusted {
