@@ -13,6 +13,7 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"countersign/internal/admin"
+	"countersign/internal/audit"
 	"countersign/internal/auth"
 	"countersign/internal/core"
 	"countersign/internal/skills"
@@ -26,6 +27,7 @@ type Services struct {
 	Users  *auth.Service
 	Admin  *admin.Service
 	Skills *skills.Market
+	Audit  *audit.Log
 	// Ready says why tasks cannot be accepted and run now, if they cannot.
 	Ready func(context.Context) error
 	// Mask hides secrets in error messages.
@@ -48,6 +50,7 @@ func New(services Services) http.Handler {
 	s.userRoutes()
 	s.controlRoutes()
 	s.skillRoutes()
+	s.auditRoutes()
 	router.GET(pathOpenAPI, func(c echo.Context) error { return c.JSONPretty(http.StatusOK, s.api.OpenAPI(), "  ") })
 	return router
 }

@@ -128,7 +128,7 @@ func (a *App) startSources(policy *boundary.Policy, hidden []string) *admin.Serv
 func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admin.Service) error {
 	running, stop := context.WithCancel(context.Background())
 	services := api.Services{
-		Tasks: tasks.New(running, a.Store, policy, a.Skills, a.temporal, a.log), Users: a.Users, Skills: a.Skills, Admin: admins,
+		Tasks: tasks.New(running, a.Store, policy, a.Skills, a.temporal, a.log), Users: a.Users, Skills: a.Skills, Admin: admins, Audit: a.Audit,
 		Ready: a.ready, Mask: a.secrets.Mask, Log: a.log,
 	}
 	routes := api.New

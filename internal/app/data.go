@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"countersign/boundary"
+	"countersign/internal/audit"
 	"countersign/internal/auth"
 	"countersign/internal/config"
 	"countersign/internal/core"
@@ -56,6 +57,7 @@ type Data struct {
 	Store  *store.Store
 	Users  *auth.Service
 	Skills *skills.Market
+	Audit  *audit.Log
 	// Postgres says where the database is, without any secret.
 	Postgres string
 	// AdminKeyFile is set if this start made the admin's key.
@@ -106,6 +108,10 @@ func (d *Data) connect(ctx context.Context) (err error) {
 		return err
 	}
 	d.onClose(d.Store.Close)
+	if d.Audit, err = audit.Open(ctx, d.Store, audit.Options{Dir: d.Dir, KeyFile: d.opts.Config.Audit.KeyFile, Log: d.log}); err != nil {
+		return err
+	}
+	d.onClose(d.Audit.Start())
 	policy, err := compile(d.opts.Config, boundary.Installation{})
 	if err != nil {
 		return err

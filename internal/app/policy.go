@@ -38,7 +38,7 @@ func compile(cfg *config.Config, self boundary.Installation) (*boundary.Policy, 
 // PrivatePaths are the files that no source may see.
 func PrivatePaths(cfg *config.Config, dataDir string) []string {
 	var paths []string
-	for _, path := range []string{dataDir, cfg.Path} {
+	for _, path := range []string{dataDir, cfg.Path, cfg.Audit.KeyFile} {
 		if path == "" {
 			continue
 		}

@@ -12,6 +12,7 @@ type Config struct {
 	LLM      LLM      `toml:"llm"`
 	Database Database `toml:"database"`
 	Temporal Temporal `toml:"temporal"`
+	Audit    Audit    `toml:"audit"`
 	Sources  []Source `toml:"mcp_source"`
 	Boundary Boundary `toml:"boundary"`
 
@@ -61,6 +62,12 @@ type Provider struct {
 // Database names an outside Postgres. Without a URL, a private one is started.
 type Database struct {
 	URL string `toml:"url"`
+}
+
+// Audit says how the audit log is sealed.
+type Audit struct {
+	// KeyFile holds the signing keys. If empty, they are in the data folder.
+	KeyFile string `toml:"key_file"`
 }
 
 // Temporal names an outside Temporal. Without an address, one runs in this process.

@@ -120,6 +120,9 @@ func (c *Config) eachPath(visit func(key string, path *string)) {
 			visit("temporal."+name, path)
 		}
 	}
+	if c.Audit.KeyFile != "" {
+		visit("audit.key_file", &c.Audit.KeyFile)
+	}
 	for i := range c.Sources {
 		source, key := &c.Sources[i], element("mcp_source", i)
 		if strings.Contains(source.Command, "/") {

@@ -2,10 +2,13 @@ package store
 
 import (
 	"cmp"
-	"encoding/json"
-	"hash/fnv"
-	"strconv"
+	"context"
+	"maps"
+	"slices"
 	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	"countersign/internal/core"
 )
@@ -26,68 +29,92 @@ type Act struct {
 	Secrets []string
 }
 
-// act is an Act as it will be stored.
-type act struct {
-	Act
-	detail string
-	terms  string
-}
+// Stamper turns the digest of an event into proof that a holder of the audit key wrote it.
+type Stamper func(digest []byte) []byte
 
-// maxTerms bounds the values of one call that search by argument finds.
-const maxTerms = 64
+// StampWith has every later event stamped.
+func (s *Store) StampWith(stamp Stamper) { s.stamper.Store(&stamp) }
+
+// AuditSecrets are the installation's secrets, and more.
+func (s *Store) AuditSecrets(more []string) core.Secrets {
+	return s.policy.Load().Secrets.With(more...)
+}
 
 // Audit records an act in this transaction, with its secrets masked.
-func (tx *Tx) Audit(event Act) {
-	event.Namespace = cmp.Or(event.Namespace, core.Everywhere)
-	if event.Detail == nil {
-		event.Detail = Detail{}
+func (tx *Tx) Audit(act Act) {
+	plain, _ := core.Decode([]byte(tx.json(act.Detail)))
+	detail, _ := plain.(Detail)
+	secrets := tx.store.AuditSecrets(act.Secrets)
+	masked := MaskDetail(secrets, detail)
+	text := tx.json(masked)
+	if strings.Contains(text, core.Masked) {
+		// What one field gives away as a secret may stand in another under no such name.
+		masked = MaskDetail(secrets.With(core.Harvest(plain, MaxHarvest)...), detail)
+		text = tx.json(masked)
 	}
-	plain, _ := core.Decode([]byte(tx.json(event.Detail)))
-	masked, _ := tx.store.policy.Load().Secrets.With(event.Secrets...).MaskValue(plain).(Detail)
-	var terms []string
-	core.Leaves(masked["args"], func(_, _ string, leaf any) {
-		if text := leafText(leaf); text != "" && len(terms) < maxTerms {
-			terms = append(terms, strconv.FormatInt(term(text), 10))
+	tx.acts = append(tx.acts, AuditRow{Terms: valueTerms(masked["args"]), AuditEvent: core.AuditEvent{
+		Actor: storableText(act.Actor), Action: act.Action, Namespace: cmp.Or(act.Namespace, core.Everywhere),
+		TaskID: act.TaskID, Tool: storableText(act.Tool), Detail: []byte(text),
+	}})
+}
+
+// MaxHarvest bounds the secrets in one record whose repeats are looked for.
+const MaxHarvest = 100
+
+// ownFields hold only Countersign's ids, digests and fixed words. They are never masked, or a
+// tool could blank them by returning them as its password.
+var ownFields = []string{"call", "request", "digest", "result_digest", "preview_digest", "kind", "status", "decision", "roles", "skip"}
+
+// MaskDetail returns a copy of a decoded detail with the secrets in its values hidden.
+func MaskDetail(secrets core.Secrets, detail Detail) Detail {
+	masked := make(Detail, len(detail))
+	maps.Copy(masked, detail)
+	for name, value := range detail {
+		if core.SecretName(name) {
+			masked[name] = core.Masked
+		} else if !slices.Contains(ownFields, name) {
+			masked[name] = secrets.MaskValue(value)
 		}
-	})
-	event.Detail = nil
-	tx.acts = append(tx.acts, act{event, tx.json(masked), strings.Join(terms, " ")})
-}
-
-func leafText(leaf any) string {
-	switch leaf := leaf.(type) {
-	case string:
-		return leaf
-	case json.Number:
-		return string(leaf)
 	}
-	return ""
+	return masked
 }
 
-// term hashes a value for search, whatever its case or the spelling of its number.
-func term(text string) int64 {
-	if value, _ := core.Decode([]byte(core.Prefix(text, 100))); len(text) < 100 && value == any(json.Number(text)) {
-		text = string(core.NormalNumber(json.Number(text)))
-	}
-	hash := fnv.New64a()
-	hash.Write([]byte(strings.ToLower(text)))
-	return int64(hash.Sum64())
-}
+// giveUpIfIdle ends a transaction whose process has frozen, as the sealer would wait for it.
+const giveUpIfIdle = `SELECT set_config('idle_in_transaction_session_timeout', '60s', true)`
 
-func (tx *Tx) queueActs() {
+// queueActs draws the ids first, so that a stamp fits one place in the log and no other.
+func (tx *Tx) queueActs(ctx context.Context) error {
 	if len(tx.acts) == 0 {
-		return
+		return nil
 	}
-	tx.exec(`INSERT INTO audit (at, policy, actor, action, namespace, task_id, tool, detail, terms)
-		SELECT clock_timestamp(), $1, actor, action, namespace, task_id, tool, detail::json, string_to_array(nullif(terms, ''), ' ')::bigint[]
-		FROM unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[])
-			AS a (actor, action, namespace, task_id, tool, detail, terms)`,
-		tx.store.policy.Load().Digest,
-		column(tx.acts, func(a act) string { return a.Actor }),
-		column(tx.acts, func(a act) string { return a.Action }),
-		column(tx.acts, func(a act) string { return string(a.Namespace) }),
-		column(tx.acts, func(a act) string { return a.TaskID }),
-		column(tx.acts, func(a act) string { return a.Tool }),
-		column(tx.acts, func(a act) string { return a.detail }),
-		column(tx.acts, func(a act) string { return a.terms }))
+	var now time.Time
+	ids, err := one(ctx, tx.Reader, func(row pgx.CollectableRow) (ids []int64, err error) {
+		err = row.Scan(nil, &now, &ids)
+		return ids, err
+	}, giveUpIfIdle+`, clock_timestamp(), ARRAY(SELECT nextval('audit_id_seq') FROM generate_series(1, $1::int))`, len(tx.acts))
+	if err != nil {
+		return err
+	}
+	policy, stamp := tx.store.policy.Load().Digest, tx.store.stamper.Load()
+	for i := range tx.acts {
+		row := &tx.acts[i]
+		row.ID, row.At, row.Policy, row.Stamp = ids[i], now, policy, []byte{}
+		if stamp != nil {
+			row.Stamp = (*stamp)(row.Digest())
+		}
+	}
+	tx.exec(`INSERT INTO audit (at, policy, id, actor, action, namespace, task_id, tool, detail, terms, stamp)
+		SELECT $1, $2, id, actor, action, namespace, task_id, tool, detail::json, terms, stamp
+		FROM unnest($3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[], $10::bytea[], $11::bytea[])
+			AS a (id, actor, action, namespace, task_id, tool, detail, terms, stamp)`,
+		now, policy, ids,
+		column(tx.acts, func(a AuditRow) string { return a.Actor }),
+		column(tx.acts, func(a AuditRow) string { return a.Action }),
+		column(tx.acts, func(a AuditRow) string { return string(a.Namespace) }),
+		column(tx.acts, func(a AuditRow) string { return a.TaskID }),
+		column(tx.acts, func(a AuditRow) string { return a.Tool }),
+		column(tx.acts, func(a AuditRow) string { return string(a.Detail) }),
+		column(tx.acts, func(a AuditRow) []byte { return a.Terms }),
+		column(tx.acts, func(a AuditRow) []byte { return a.Stamp }))
+	return nil
 }

@@ -52,18 +52,19 @@ func one[T any](ctx context.Context, r Reader, scan pgx.RowToFunc[T], sql string
 
 // storable replaces what a text column cannot hold. Exact bytes go in json and bytea columns.
 func storable(args []any) []any {
-	clean := func(text string) string {
-		return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
-	}
 	for i, arg := range args {
 		switch arg := arg.(type) {
 		case string:
-			args[i] = clean(arg)
+			args[i] = storableText(arg)
 		case []string:
-			args[i] = column(arg, clean)
+			args[i] = column(arg, storableText)
 		}
 	}
 	return args
+}
+
+func storableText(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }
 
 // column picks one field of each row, for a statement that takes its rows through unnest.

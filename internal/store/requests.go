@@ -106,13 +106,14 @@ func (tx *TaskTx) OpenRequest(request *core.Request, calls []*core.Call) {
 		call.Requests = append(call.Requests, request.ID)
 	}
 	request.Digest = core.Digest(covered...)
+	lines := tx.json(request.Calls)
 	tx.exec(`INSERT INTO requests (id, task_id, kind, status, requester, roles, namespace, quorum, digest, summary, lines, created_at, expires_at)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
 		request.ID, request.TaskID, request.Kind, request.Status, request.Requester, request.Roles, request.Namespace,
-		request.Quorum, request.Digest, request.Summary, tx.json(request.Calls), request.CreatedAt, request.ExpiresAt)
+		request.Quorum, request.Digest, request.Summary, lines, request.CreatedAt, request.ExpiresAt)
 	tx.Record(core.System, "request.opened", "", Detail{
 		"request": request.ID, "kind": request.Kind, "digest": request.Digest, "roles": request.Roles,
-		"quorum": request.Quorum, "calls": len(calls), "summary": request.Summary,
+		"quorum": request.Quorum, "calls": len(calls), "summary": request.Summary, "preview_digest": Preview{request.Summary, []byte(lines)}.Digest(),
 	})
 	tx.Emit(core.EventRequest, core.RequestEvent{ID: request.ID, Kind: request.Kind, Status: request.Status})
 }

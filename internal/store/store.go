@@ -33,6 +33,7 @@ type Store struct {
 	Reader
 	pool      *pgxpool.Pool
 	policy    atomic.Pointer[Policy]
+	stamper   atomic.Pointer[Stamper]
 	authority atomic.Pointer[core.Authority]
 	watchers  watchers
 	closing   sync.Once

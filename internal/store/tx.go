@@ -24,7 +24,7 @@ type Tx struct {
 
 	conn   *pgxpool.Conn
 	queued *pgx.Batch
-	acts   []act
+	acts   []AuditRow
 	// governed is true once the authority's version has been raised.
 	governed bool
 	// faults are errors from methods that return none.
@@ -43,7 +43,9 @@ func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
 	tx.Reader = Reader{store: s, run: tx.query}
 	tx.exec(`BEGIN ISOLATION LEVEL READ COMMITTED`)
 	if err = errors.Join(append([]error{change(tx)}, tx.faults...)...); err == nil {
-		tx.queueActs()
+		err = tx.queueActs(ctx)
+	}
+	if err == nil {
 		tx.exec(`COMMIT`)
 		err = tx.flush(ctx)
 	}
