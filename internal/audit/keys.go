@@ -129,9 +129,9 @@ func (k *keyring) sign(purpose, message string) string {
 }
 
 func signedBy(public, purpose, message, signature string) bool {
-	key, badKey := hex.DecodeString(public)
+	key, _ := hex.DecodeString(public)
 	raw, _ := hex.DecodeString(signature)
-	return badKey == nil && len(key) == ed25519.PublicKeySize && hex.EncodeToString(raw) == signature &&
+	return len(key) == ed25519.PublicKeySize && hex.EncodeToString(key) == public && hex.EncodeToString(raw) == signature &&
 		ed25519.Verify(key, []byte(purpose+message), raw)
 }
 
