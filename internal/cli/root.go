@@ -128,6 +128,7 @@ func (s *session) root() *cobra.Command {
 	)
 	group("Administer:",
 		s.usersCommand(),
+		s.auditCommand(),
 		s.killSwitchCommand(),
 		s.quotaCommand(),
 	)
