@@ -58,6 +58,16 @@ func TestGrantOfEverythingLeavesOutOtherProcesses(t *testing.T) {
 	p.cannot("read", "/proc/"+startNeighbour(t)+"/cmdline")
 }
 
+func TestGrantOfProcShowsNoEnvironmentOrMemory(t *testing.T) {
+	neighbour := "/proc/" + startNeighbour(t)
+	onEachKernel(t, func(t *testing.T) {
+		p := startProbe(t, Command{Read: []string{"/proc"}})
+		p.can("read", neighbour+"/cmdline")
+		p.cannot("read", neighbour+"/environ")
+		p.cannot("open", neighbour+"/mem", "0")
+	})
+}
+
 func TestArgumentsGrantWhatTheyName(t *testing.T) {
 	dir := tree(t, "a/file", "b c/file", "kept/file", "rates.csv", "unnamed")
 	p := startProbe(t, Command{Dir: dir, Read: []string{"kept"}, Args: []string{"--dir", dir + "/a", "--out=b c", "kept", "rates.csv", "", "-v", "missing"}})

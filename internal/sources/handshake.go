@@ -19,7 +19,7 @@ var clientInfo = mcp.Implementation{Name: "countersign", Version: "1"}
 // redeploy. Elsewhere initialize goes first: older servers ignore anything else, or exit on it.
 func (c *session) handshake(ctx context.Context) error {
 	patientDiscover := client.WithDiscoverTimeout(forever)
-	attempts := []client.ClientOption{client.WithLegacyProtocolOnly(), patientDiscover}
+	attempts := []client.ClientOption{client.WithLegacyProtocolOnly(), patientDiscover} //nolint:staticcheck // Most servers still need initialize.
 	if _, streamable := c.transport.(*transport.StreamableHTTP); streamable {
 		attempts = append([]client.ClientOption{client.WithDiscoverTimeout(quickDiscover)}, attempts...)
 	}

@@ -83,6 +83,7 @@ func movedTo(address *url.URL, err error) *url.URL {
 }
 
 func (s *source) connectStreamable(ctx context.Context, address *url.URL) (*session, error) {
+	//nolint:staticcheck // Before 2026-07-28, list_changed comes only on the GET stream.
 	over, err := transport.NewStreamableHTTP(address.String(),
 		transport.WithHTTPBasicClient(s.httpClient()),
 		transport.WithHTTPMaxMessageBytes(s.maxMessageBytes),

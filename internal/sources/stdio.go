@@ -32,7 +32,7 @@ func (s *source) connectStdio(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	c := s.newSession()
-	over := &stdioTransport{process: process}
+	over := &stdioTransport{process: process, session: c}
 	// Some runtimes begin their output with a byte-order mark, which would cost the first answer.
 	stdout := transform.NewReader(process.Stdout, unicode.BOMOverride(transform.Nop))
 	over.Stdio = transport.NewIO(&lineLimiter{from: stdout, limit: s.maxMessageBytes, onEnd: func(cause error) {
@@ -68,6 +68,7 @@ func (s *source) lastWords(process *sandbox.Process) string {
 type stdioTransport struct {
 	*transport.Stdio
 	process *sandbox.Process
+	session *session
 	// exchanges holds the *exchange of each request under way, by its id.
 	exchanges sync.Map
 }
@@ -121,6 +122,8 @@ func (g stdinGate) Write(line []byte) (int, error) {
 	n, err := g.process.Write(line)
 	if n == 0 {
 		e.wroteNothing()
+		// The child has gone, though the end of its output may not have been read yet.
+		g.session.retire()
 	}
 	return n, err
 }

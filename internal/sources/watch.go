@@ -55,7 +55,7 @@ func wake(sleeper chan struct{}) {
 // watch checks the source until the pool closes.
 func (s *source) watch() {
 	defer s.connections.CloseIdleConnections()
-	due := time.Now().Add(s.probeEvery)
+	var due time.Time
 	retry := s.firstRetry
 	for first, forCall := true, false; s.ctx.Err() == nil; first, forCall = false, s.sleep(due) {
 		began := time.Now()
