@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"encoding/pem"
 	"os"
 	"sync"
 	"testing"
@@ -123,6 +124,15 @@ func TestOldSealsVerifyAfterARotation(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, rotations.Items, 1)
 	assert.Contains(t, string(rotations.Items[0].Detail), fresh.Fingerprint)
+
+	// The newer seals vouch for the older, so a leaked key can be taken out.
+	file, err := os.ReadFile(p.opts.KeyFile)
+	require.NoError(t, err)
+	newest, _ := pem.Decode(file)
+	require.NoError(t, os.WriteFile(p.opts.KeyFile, pem.EncodeToMemory(newest), 0o600))
+	p = p.again(p.opts.Dir)
+	assert.Equal(t, []SigningKey{fresh}, p.Keys())
+	p.requireSound()
 }
 
 func TestALostKeyIsNeverReplacedInSilence(t *testing.T) {

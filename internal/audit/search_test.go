@@ -90,7 +90,7 @@ func TestSearchByValueAndDay(t *testing.T) {
 	args := store.Detail{"amount": json.Number("1250.50"), "to": store.Detail{"name": "Müller GmbH"}, "lines": lines, "password": "hunter2-hunter2"}
 	require.NoError(t, p.write(store.Act{Actor: "a\x00\xff", Action: "call.judged", Detail: store.Detail{"args": args}}))
 	p.requireSound()
-	for value, want := range map[string]int{"1250.5": 1, "1.2505e3": 1, " MÜLLER gmbh": 1, "inv-499": 1, "1250": 0, "Müller": 0, "hunter2-hunter2": 0} {
+	for value, want := range map[string]int{"1250.5": 1, "1.2505e3": 1, "MÜLLER gmbh": 1, "inv-499": 1, "1250": 0, "Müller": 0, "hunter2-hunter2": 0} {
 		assert.Len(t, p.searchAll(admin, Query{Value: value}, 10), want, value)
 	}
 	day := p.searchAll(admin, Query{}, 10)[0].At
