@@ -113,6 +113,9 @@ func (a *App) listen() (net.Listener, error) {
 	return listener, nil
 }
 
+// PublicURL is what links for people start with.
+func (a *App) PublicURL() string { return cmp.Or(a.opts.Config.PublicURL, a.URL) }
+
 func (a *App) startSources(policy *boundary.Policy, hidden []string) *admin.Service {
 	cfg, admins := a.opts.Config, admin.New(a.Store, policy, a.Users, a.log)
 	a.Sources = sources.New(cfg.Sources, sources.Options{

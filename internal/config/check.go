@@ -21,6 +21,7 @@ func (r *reader) check() {
 	r.require(c.Port >= 0 && c.Port <= 65535, "port", "must be from 1 to 65535, or 0 for any free port")
 	r.checkHeaderValue("agent_id", c.AgentID)
 	r.checkHeaderValue("api_key", c.APIKey)
+	r.checkSignIn()
 	r.checkLLM()
 	r.checkDatabase()
 	r.checkTemporal()

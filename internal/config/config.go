@@ -16,6 +16,12 @@ type Config struct {
 	Sources  []Source `toml:"mcp_source"`
 	Boundary Boundary `toml:"boundary"`
 
+	// PublicURL is where people reach the service, with no final slash. It may be empty.
+	PublicURL   string        `toml:"public_url"`
+	CORSOrigins []string      `toml:"cors_origins"`
+	SessionLife core.Duration `toml:"session_life"`
+	OIDC        OIDC          `toml:"oidc"`
+
 	// Path is the file's absolute path, or empty with no file.
 	Path string `toml:"-"`
 	// Dir is the file's folder, or the working directory with no file. It is absolute.

@@ -24,6 +24,7 @@ const (
 
 	defaultPort          = 9753
 	defaultRetryFor      = 15 * time.Minute
+	defaultSessionLife   = 12 * time.Hour
 	defaultMaxRounds     = 25
 	defaultSourceTimeout = 60 * time.Second
 )
@@ -83,6 +84,7 @@ func Default() *Config {
 func (c *Config) fillDefaults() {
 	c.AgentID = cmp.Or(c.AgentID, "default")
 	c.Host = cmp.Or(c.Host, "127.0.0.1")
+	c.SessionLife.Duration = cmp.Or(c.SessionLife.Duration, defaultSessionLife)
 
 	override := strings.TrimSpace(os.Getenv(apiKeyVariable))
 	c.hidden = append(c.hidden, c.APIKey, c.LLM.APIKey) // overridden keys are still keys

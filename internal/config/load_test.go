@@ -47,6 +47,11 @@ func TestEveryKeyIsRead(t *testing.T) {
 	span := func(d time.Duration) core.Duration { return core.Duration{Duration: d} }
 	assert.EqualExportedValues(t, &Config{
 		AgentID: "payments", Host: "::1", Port: 8080, APIKey: "top-level-key", Path: dir + "/full.toml", Dir: dir,
+		PublicURL: "https://pay.example", CORSOrigins: []string{"tauri://localhost"}, SessionLife: core.Duration{Duration: time.Hour},
+		OIDC: OIDC{
+			Issuer: "https://id.example", ClientID: "countersign", Scopes: []string{"groups"}, UserClaim: "upn", GroupsClaim: "roles",
+			Groups: []Group{{Name: "ap", Roles: []string{"finance"}, Namespaces: []core.Namespace{"org/acme"}}},
+		},
 		LLM: LLM{
 			Provider: Provider{
 				BaseURL: "https://models.example/v1", Model: "first", APIKey: "top-level-key", API: "chat", ChatPath: "/v1/chat/completions",
@@ -88,7 +93,8 @@ func TestDefaults(t *testing.T) {
 	require.NoError(t, err)
 	want := &Config{
 		AgentID: "default", Host: "127.0.0.1", Port: 9753, Dir: dir, Temporal: Temporal{Namespace: "countersign"},
-		LLM: LLM{RetryFor: core.Duration{Duration: 15 * time.Minute}, MaxRounds: 25},
+		SessionLife: core.Duration{Duration: 12 * time.Hour},
+		LLM:         LLM{RetryFor: core.Duration{Duration: 15 * time.Minute}, MaxRounds: 25},
 	}
 	assert.EqualExportedValues(t, want, Default())
 	want.Path = filepath.Join(dir, "agent.toml")
@@ -160,9 +166,9 @@ func TestSecrets(t *testing.T) {
 func TestErrorAt(t *testing.T) {
 	cause := errors.New("near ledger-token")
 	err := mustLoad(t).ErrorAt("boundary.rules[1].when", cause)
-	assert.EqualError(t, err, "testdata/full.toml:76: boundary.rules[1].when: near [secret]")
+	assert.EqualError(t, err, "testdata/full.toml:79: boundary.rules[1].when: near [secret]")
 	assert.ErrorIs(t, err, cause)
-	assert.ErrorContains(t, mustLoad(t).ErrorAt("boundary.rules[0].when", cause), "full.toml:70: ", "the line of its table")
+	assert.ErrorContains(t, mustLoad(t).ErrorAt("boundary.rules[0].when", cause), "full.toml:73: ", "the line of its table")
 	assert.EqualError(t, Default().ErrorAt("port", errors.New("in use")), "port: in use")
 }
 
