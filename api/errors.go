@@ -36,6 +36,7 @@ var statuses = map[core.Code]int{
 	core.CodeTooLarge:        http.StatusRequestEntityTooLarge,
 	core.CodeQuota:           http.StatusTooManyRequests,
 	core.CodeUnavailable:     http.StatusServiceUnavailable,
+	core.CodeInternal:        http.StatusInternalServerError,
 }
 
 func init() {
@@ -70,7 +71,7 @@ func refusal(status int, message string, faults ...error) huma.StatusError {
 
 // failure shows the caller a core.Error as it is. Anything else is logged, and hidden.
 func (s *server) failure(ctx context.Context, operation string, err error) *Failure {
-	if known, ok := errors.AsType[*core.Error](err); ok && statuses[known.Code] != 0 {
+	if known, ok := errors.AsType[*core.Error](err); ok && statuses[known.Code] != 0 && known.Code != core.CodeInternal {
 		return &Failure{Cause: core.Error{Code: known.Code, Message: s.Mask(known.Message), Retryable: known.Retryable}, status: statuses[known.Code]}
 	}
 	if ctx.Err() == nil {

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"strconv"
 	"sync"
 	"syscall"
@@ -46,9 +45,9 @@ type App struct {
 func Start(ctx context.Context, opts Options) (*App, error) {
 	switch opts.Role = cmp.Or(opts.Role, RoleAll); {
 	case opts.Role != RoleAll && opts.Role != RoleAPI && opts.Role != RoleWorker:
-		return nil, fmt.Errorf("the role is %q, and must be all, api or worker", opts.Role)
+		return nil, core.Errorf(core.CodeInvalid, "the role is %q, and must be all, api or worker", opts.Role)
 	case opts.Role != RoleAll && opts.Config.Temporal.Address == "":
-		return nil, fmt.Errorf("the role %s needs an outside Postgres and Temporal: set [database] and [temporal]", opts.Role)
+		return nil, core.Errorf(core.CodeInvalid, "the role %s needs an outside Postgres and Temporal: set [database] and [temporal]", opts.Role)
 	}
 	data, err := lockData(opts)
 	if err != nil {
@@ -146,7 +145,6 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 	background.Go(func() { services.Tasks.Sweep(running) })
 	background.Go(func() { a.serveFailed <- server.Serve(listener) })
 	a.onClose(func() {
-		os.Remove(URLFile(a.Dir))
 		stop()
 		finishing, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 		defer cancel()
@@ -155,7 +153,7 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 		}
 		background.Wait()
 	})
-	return os.WriteFile(URLFile(a.Dir), []byte(a.URL+"\n"), 0o600)
+	return a.publishURL()
 }
 
 func (a *App) ready(ctx context.Context) error {

@@ -48,9 +48,6 @@ type Options struct {
 // KeyFile is where a data folder keeps a key that was made for user.
 func KeyFile(dataDir, user string) string { return filepath.Join(dataDir, user+".key") }
 
-// URLFile is where a running service leaves its address for the clients beside it.
-func URLFile(dataDir string) string { return filepath.Join(dataDir, "url") }
-
 // Data is an open data folder and database, with no service on it yet.
 type Data struct {
 	Dir    string

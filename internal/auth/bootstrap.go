@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"countersign/internal/core"
 	"countersign/internal/store"
@@ -27,7 +26,7 @@ var Operator = core.Principal{User: core.User{ID: core.System, Roles: []string{c
 // has been used before does nothing, so that a restart never undoes a rotation.
 func (s *Service) Bootstrap(ctx context.Context, chosen string, keep func(secret string) error) error {
 	if chosen != "" && len(chosen) < minChosenKey {
-		return fmt.Errorf("%s must have at least %d characters", AdminKeyVariable, minChosenKey)
+		return core.Errorf(core.CodeInvalid, "%s must have at least %d characters", AdminKeyVariable, minChosenKey)
 	}
 	return s.store.Govern(ctx, func(tx *store.Tx) error {
 		admin := Operator.User

@@ -14,22 +14,26 @@ import (
 
 func verbOf(decision core.Decision) string { return strings.ReplaceAll(string(decision), "_", "-") }
 
-func decisionVerbs(kind core.Kind) string {
-	var verbs []string
-	for _, decision := range kind.Decisions() {
-		verbs = append(verbs, verbOf(decision))
+// waysToDecide lists a command for each answer that a request takes.
+func (s *session) waysToDecide(request core.Request) (lines string) {
+	for _, decision := range request.Kind.Decisions() {
+		lines += "\n  " + s.hint("approvals", verbOf(decision), request.ID)
 	}
-	return strings.Join(verbs, "|")
+	return lines
 }
 
 func (s *session) approvalsCommand() *cobra.Command {
 	var taskID string
 	list := s.remote("list", "List the open requests that you may decide", cobra.NoArgs, func(ctx context.Context, api client.Client, _ []string) error {
 		requests, err := client.List[core.Request](ctx, api, client.Query("/api/approvals", "task_id", taskID), 0)
-		return table(s, requests, err, "REQUEST\tKIND\tFROM\tVOTES\tWHAT", func(r core.Request) []any {
+		err = table(s, requests, err, "REQUEST\tKIND\tFROM\tVOTES\tWHAT", func(r core.Request) []any {
 			_, what, _ := strings.Cut(r.Summary, "\n")
 			return []any{r.ID, r.Kind, r.Requester, fmt.Sprintf("%d/%d", len(r.Votes), r.Quorum), firstLine(what)}
 		})
+		if len(requests) > 0 && !s.json {
+			s.note("\nTo read and decide the first:\n  %s%s", s.hint("approvals", "show", requests[0].ID), s.waysToDecide(requests[0]))
+		}
+		return err
 	})
 	list.Flags().StringVar(&taskID, "task", "", "only those of this task")
 	return family("approvals", "Confirm, approve, reject and reconcile", list,

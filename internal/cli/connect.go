@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,8 +23,11 @@ import (
 
 // connect finds the service and the key. A key from the data folder goes only to the service that runs on it.
 func (s *session) connect() (client.Client, error) {
-	local := firstWord(app.URLFile(s.dataDir))
+	local := app.RunningURL(s.dataDir)
 	api := client.Client{URL: strings.TrimSuffix(cmp.Or(s.url, os.Getenv("COUNTERSIGN_URL"), local), "/"), Key: strings.TrimSpace(os.Getenv("COUNTERSIGN_KEY"))}
+	if address, err := url.Parse(api.URL); api.URL != "" && (err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https") {
+		return api, usage("the service's address must be a URL such as http://127.0.0.1:%d", config.Default().Port)
+	}
 	if api.Key != "" && s.as == "" {
 		api.URL = cmp.Or(api.URL, fmt.Sprintf("http://127.0.0.1:%d", config.Default().Port))
 		return api, nil
@@ -41,7 +46,7 @@ func (s *session) connect() (client.Client, error) {
 
 // isLocal reports whether api is the service that runs on the data folder.
 func (s *session) isLocal(api client.Client) bool {
-	return api.URL == firstWord(app.URLFile(s.dataDir))
+	return api.URL == app.RunningURL(s.dataDir)
 }
 
 func firstWord(path string) string {
@@ -52,6 +57,9 @@ func firstWord(path string) string {
 // remote is a command that calls the API.
 func (s *session) remote(use, short string, args cobra.PositionalArgs, run func(ctx context.Context, api client.Client, args []string) error) *cobra.Command {
 	return command(use, short, args, func(ctx context.Context, args []string) error {
+		if slices.Contains(args, "") {
+			return usage("an argument is empty, as when a shell variable is not set")
+		}
 		api, err := s.connect()
 		if err != nil {
 			return err

@@ -43,7 +43,7 @@ func (s *session) follow(ctx context.Context, api client.Client, from core.Task,
 			goOn, err = f.take(ctx, path, event)
 		}
 		if ctx.Err() != nil {
-			s.note("\nThe task goes on. Follow it with `countersign tasks follow %s`, or end it with `countersign tasks cancel %[1]s`.", id)
+			s.note("\nThe task goes on. To follow it or end it:\n  %s\n  %s", s.hint("tasks", "follow", id), s.hint("tasks", "cancel", id))
 		}
 		if err != nil {
 			return err
@@ -82,7 +82,7 @@ func (f *follower) take(ctx context.Context, path string, event core.Event) (goO
 		f.text.Reset()
 		f.reportCall(data.Tool, data.Status, data.Note)
 	case event.Type == core.EventRequest && data.Voter != "":
-		f.note("%s: %s", data.Voter, data.Decision)
+		f.note("%s answered %s.", data.Voter, data.Decision)
 	case event.Type == core.EventRequest && data.Status == string(core.RequestOpen):
 		return f.attendTo(ctx, event)
 	case event.Type == core.EventStatus && data.Status == string(core.StatusPaused):
@@ -144,10 +144,15 @@ func (s *session) attend(api client.Client, wait bool) attendant {
 		if err != nil {
 			return false, err
 		}
-		if s.interactive && request.Admits(me.User, request.Requester) {
+		mine := request.Admits(me.User, request.Requester)
+		if s.interactive && mine {
 			return true, s.putToPerson(ctx, api, request)
 		}
-		s.note("Waiting for %s:\n  countersign approvals %s %s", request.Deciders(), decisionVerbs(request.Kind), request.ID)
+		decider := *s
+		if !mine {
+			decider.as = ""
+		}
+		s.note("Waiting for %s:%s", request.Deciders(), decider.waysToDecide(request))
 		return s.interactive || wait, nil
 	}
 }
@@ -162,7 +167,7 @@ func (s *session) conclude(task core.Task) error {
 			s.note("The task ended as %s: %s", task.Status, task.Error.Message)
 		}
 		if task.Error != nil && task.Error.Retryable {
-			s.note("To go on from where it stopped: countersign tasks retry %s", task.ID)
+			s.note("To go on from where it stopped: %s", s.hint("tasks", "retry", task.ID))
 		}
 	})
 	switch {

@@ -92,14 +92,21 @@ func (s *session) initCommand() *cobra.Command {
 		if err := os.WriteFile(path, text, 0o600); err != nil {
 			return err
 		}
+		serve := []string{"serve"}
+		if s.configPath != "" {
+			serve = append(serve, "--config", s.configPath)
+		}
 		s.say(`Wrote %s, with an example ledger. The users admin and %s have their keys in %s.
 
 Start the service:
-  countersign serve
+  %s
 
-Then, in another terminal, ask for a payment and approve it:
-  countersign run --skill pay-vendor vendor=V-100
-  countersign approvals --as %[2]s`, path, starterApprover, s.dataDir)
+In a second terminal, ask for a payment and confirm it:
+  %s
+
+In a third, approve it as the other person:
+  %s`, path, starterApprover, s.dataDir, s.hint(serve...),
+			s.hint("run", "--skill", "pay-vendor", "vendor=V-100"), s.hint("approvals", "--as", starterApprover))
 		return nil
 	}))
 }

@@ -101,7 +101,7 @@ func (s *session) root() *cobra.Command {
 		root.Version = build.Main.Version
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&s.dataDir, "data", "data", "the data `folder`")
+	flags.StringVar(&s.dataDir, "data", defaultData, "the data `folder`")
 	flags.StringVar(&s.url, "url", "", "the service's address, in place of COUNTERSIGN_URL")
 	flags.StringVar(&s.as, "as", "", "act as this `user`, whose key is in the data folder")
 	flags.BoolVar(&s.json, "json", false, "print JSON")

@@ -15,7 +15,10 @@ import (
 	"countersign/internal/config"
 )
 
-const defaultConfig = "agent.toml"
+const (
+	defaultConfig = "agent.toml"
+	defaultData   = "data"
+)
 
 func (s *session) withConfigFlag(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(&s.configPath, "config", "", "the configuration `file` (default "+defaultConfig+")")

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -80,8 +81,8 @@ func (s *session) followCommand(verb, short string, first taskAction) *cobra.Com
 }
 
 func (s *session) describeTask(task core.Task) {
-	s.say("Task     %s\nStatus   %s %s\nFrom     %s in %s, %s\nRoute    %s %s\nCalls    %s",
-		task.ID, task.Status, task.Reason, task.Requester, task.Namespace, cell(task.CreatedAt), task.Route, task.Skill, core.Tally(task.Calls))
+	s.say("Task     %s\nStatus   %s\nFrom     %s in %s, %s\nRoute    %s %s\nCalls    %s",
+		task.ID, strings.TrimSuffix(string(task.Status)+": "+task.Reason, ": "), task.Requester, task.Namespace, cell(task.CreatedAt), task.Route, task.Skill, core.Tally(task.Calls))
 	if usage := task.Usage; usage.ModelCalls > 0 {
 		s.say("Model    %s, %d tokens in and %d out", core.Count(int(usage.ModelCalls), "call"), usage.InputTokens, usage.OutputTokens)
 	}

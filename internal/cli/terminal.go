@@ -11,6 +11,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+	"unicode/utf16"
 
 	"golang.org/x/term"
 
@@ -84,11 +85,24 @@ func (t *terminal) agrees(ctx context.Context, question string) (bool, error) {
 	}
 }
 
+// unseen are the characters that core.Printable spells out, and that JSON may hold as they are.
+var unseen = regexp.MustCompile(`[\x7f-\x9f\p{Cf}\p{Zl}\p{Zp}]`)
+
 func (t *terminal) printJSON(value any) error {
-	encoder := json.NewEncoder(t.out)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(t.out, unseen.ReplaceAllStringFunc(strings.ToValidUTF8(text.String(), "\uFFFD"), func(char string) (escaped string) {
+		for _, unit := range utf16.Encode([]rune(char)) {
+			escaped += fmt.Sprintf(`\u%04x`, unit)
+		}
+		return escaped
+	}))
+	return err
 }
 
 // show prints a reply as JSON if that was asked for, and otherwise in words.

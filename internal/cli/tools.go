@@ -25,8 +25,8 @@ func (s *session) toolsCommand() *cobra.Command {
 		s.explainCommand(),
 		s.remote("sources", "Show each source's health", cobra.NoArgs, func(ctx context.Context, api client.Client, _ []string) error {
 			report, err := client.Get[admin.Degradation](ctx, api, "/api/admin/degrade")
-			return table(s, report.Sources, err, "SOURCE\tOUT\tMCP\tPROBLEM", func(h admin.SourceHealth) []any {
-				return []any{h.Name, h.Unhealthy, h.Protocol, h.LastError + cell(h.Broken)}
+			return table(s, report.Sources, err, "SOURCE\tSTATE\tMCP\tPROBLEM", func(h admin.SourceHealth) []any {
+				return []any{h.Name, map[bool]string{false: "up", true: "out"}[h.Unhealthy], h.Protocol, h.LastError + cell(h.Broken)}
 			})
 		}),
 		s.remote("diff [TOOL]", "Show how the quarantined tools have changed", cobra.MaximumNArgs(1), s.diffTools),

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -208,13 +210,26 @@ type Printed struct {
 	Code     int
 }
 
-// CLI runs a client command as the person. One with no key relies on the data folder.
+// Command is a client command of the person's. One with no key relies on the data folder.
+func (p Person) Command(args ...string) *exec.Cmd {
+	cmd := p.Service.Command(args...)
+	cmd.Env = append(cmd.Env, "COUNTERSIGN_KEY="+p.Key)
+	return cmd
+}
+
+// CLI runs Command with no terminal.
 func (p Person) CLI(args ...string) Printed {
 	p.T.Helper()
+	return Capture(p.T, p.Command(args...))
+}
+
+// Capture runs a command to its end.
+func Capture(t testing.TB, cmd *exec.Cmd) Printed {
+	t.Helper()
 	var out, errs bytes.Buffer
-	cmd := p.Service.Command(args...)
-	cmd.Stdout, cmd.Stderr, cmd.Env = &out, &errs, append(cmd.Env, "COUNTERSIGN_KEY="+p.Key)
-	require.NoError(p.T, cmd.Start())
+	cmd.Stdout, cmd.Stderr = &out, &errs
+	require.NoError(t, cmd.Start())
+	defer time.AfterFunc(2*Patience, func() { _ = cmd.Process.Kill() }).Stop()
 	_ = cmd.Wait()
 	return Printed{out.String(), errs.String(), cmd.ProcessState.ExitCode()}
 }

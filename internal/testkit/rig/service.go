@@ -2,7 +2,6 @@
 package rig
 
 import (
-	"bytes"
 	"fmt"
 	"net/http"
 	"os"
@@ -135,13 +134,19 @@ func (s *Service) Start() {
 // Launch runs `serve` with only env added, and returns once the service is healthy.
 func (s *Service) Launch(env ...string) {
 	s.t.Helper()
+	process := s.Command(append([]string{"serve"}, s.Args...)...)
+	process.Env = append(process.Env, env...)
+	s.LaunchAs(process)
+}
+
+// LaunchAs is Launch for a service that is started in some other way.
+func (s *Service) LaunchAs(process *exec.Cmd) {
+	s.t.Helper()
 	log, err := os.OpenFile(filepath.Join(s.Dir, "log"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	require.NoError(s.t, err)
 	defer log.Close()
-	urlFile := app.URLFile(filepath.Join(s.Dir, "data"))
-	_ = os.Remove(urlFile)
-	process, ended := s.Command(append([]string{"serve"}, s.Args...)...), make(chan struct{})
-	process.Stdout, process.Stderr, process.Env = log, log, append(process.Env, env...)
+	ended := make(chan struct{})
+	process.Stdout, process.Stderr = log, log
 	require.NoError(s.t, process.Start())
 	go func() { _ = process.Wait(); close(ended) }()
 	s.process, s.ended = process, ended
@@ -151,15 +156,15 @@ func (s *Service) Launch(env ...string) {
 			require.FailNow(s.t, "the service ended", s.Log())
 		default:
 		}
-		address, _ := os.ReadFile(urlFile)
-		response, err := http.Get(string(bytes.TrimSpace(address)) + "/health")
+		address := app.RunningURL(filepath.Join(s.Dir, "data"))
+		response, err := http.Get(address + "/health")
 		if err != nil {
 			return false
 		}
 		defer response.Body.Close()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.url = string(bytes.TrimSpace(address))
+		s.url = address
 		return response.StatusCode == http.StatusOK
 	})
 }
@@ -213,5 +218,15 @@ func Until(t testing.TB, what string, met func() bool) {
 	for began, pause := time.Now(), 2*time.Millisecond; !met(); pause = min(2*pause, 50*time.Millisecond) {
 		require.Less(t, time.Since(began), Patience, "waited in vain for %s", what)
 		time.Sleep(pause)
+	}
+}
+
+// Receive waits for a channel to be closed.
+func Receive(t testing.TB, what string, closed <-chan struct{}) {
+	t.Helper()
+	select {
+	case <-closed:
+	case <-time.After(Patience):
+		require.FailNow(t, "waited in vain for "+what)
 	}
 }

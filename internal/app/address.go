@@ -1,0 +1,42 @@
+package app
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+// URLFile is where a running service leaves its address for the clients beside it.
+func URLFile(dataDir string) string { return filepath.Join(dataDir, "url") }
+
+// urlLock is held for as long as the address in URLFile is the service's.
+func urlLock(dataDir string, options ...flock.Option) *flock.Flock {
+	return flock.New(URLFile(dataDir)+".lock", options...)
+}
+
+// publishURL tells the clients beside the service where it is, until the service ends in any way.
+func (a *App) publishURL() error {
+	if err := os.WriteFile(URLFile(a.Dir), []byte(a.URL+"\n"), 0o600); err != nil {
+		return err
+	}
+	lock := urlLock(a.Dir)
+	a.onClose(func() {
+		os.Remove(URLFile(a.Dir))
+		lock.Close()
+	})
+	return lock.Lock()
+}
+
+// RunningURL is the address of the service that runs on a data folder, or "" if none does.
+// An address that a killed service left behind may be another program's by now, and must get no key.
+func RunningURL(dataDir string) string {
+	lock := urlLock(dataDir, flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	if abandoned, err := lock.TryRLock(); abandoned || err != nil {
+		return ""
+	}
+	address, _ := os.ReadFile(URLFile(dataDir))
+	return strings.TrimSpace(string(address))
+}
