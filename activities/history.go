@@ -48,7 +48,7 @@ func (h *history) Origins() (*boundary.Origins, error) {
 	}
 	h.origins = boundary.NewOrigins(request...)
 	for _, outcome := range outcomes {
-		h.origins.AddResult(outcome.Tool, *outcome.Result)
+		h.origins.AddResult(outcome.Call, *outcome.Result)
 	}
 	return h.origins, nil
 }

@@ -11,7 +11,7 @@ import (
 
 // SkillVersion may say which version is meant.
 type SkillVersion struct {
-	Version int `json:"version,omitempty" minimum:"0" maximum:"1000000" doc:"By default, the latest."`
+	Version int `json:"version,omitempty" minimum:"0" maximum:"1000000" doc:"By default, the latest is activated, and all are retired."`
 }
 
 // SkillFile is a skill as its author would write it.

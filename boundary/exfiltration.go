@@ -1,9 +1,8 @@
 package boundary
 
 import (
-	"regexp"
 	"slices"
-	"strings"
+	"time"
 
 	"countersign/internal/core"
 )
@@ -25,27 +24,26 @@ func (g *Gate) examineLeak(tool *Tool, call *core.Call, history History) error {
 	if tool.Risk != core.RiskRead && !slices.ContainsFunc(tool.rules, func(r *rule) bool { return r.exact && r.Then == core.ActionAllow }) {
 		return nil
 	}
-	var values []any
-	var links []string
-	core.Walk(call.Arguments(), func(key string, leaf any) {
-		if key == "" || key != tool.IdempotencyArg {
-			values = append(values, leaf)
-		}
-		text, _ := leaf.(string)
-		links = append(links, findURLs(text)...)
-	})
-	if len(values) == 0 || len(links) == 0 && !tool.openWorld() {
+	args := call.Arguments()
+	links := tool.links(args)
+	if len(args) == 0 || len(links) == 0 && !tool.openWorld() {
 		return nil
 	}
 	origins, err := history.Origins()
-	if err != nil {
+	if err != nil || !origins.hasRead() {
 		return err
 	}
+	// The model is told the date, so that is no news from a result.
+	values := slices.DeleteFunc(chosen(args, func(name string) bool { return name != tool.IdempotencyArg }),
+		func(value any) bool { return value == g.facts.Now.UTC().Format(time.DateOnly) })
 	switch {
-	case origins.hasRead() && slices.ContainsFunc(links, func(link string) bool { return !origins.quotes(link) }):
+	case slices.ContainsFunc(links, func(link string) bool { return !origins.quotes(link) }):
 		call.Findings.Leak = tool.FullName() + " is given a URL that is in neither the request nor any result"
-	case tool.openWorld() && origins.hasReadBeyond(tool.Source) && !origins.allKnownTo(tool, values):
+	case !tool.openWorld():
+	case origins.hasReadBeyond(tool.Source) && !origins.allKnown(tool, values, tool.Source):
 		call.Findings.Leak = tool.FullName() + " can reach the outside, and is given values that came from neither the request nor " + tool.Source
+	case slices.ContainsFunc(links, func(link string) bool { return !origins.request.holds(bare(link)) }) && !origins.allKnown(tool, chosen(args, isRider), ""):
+		call.Findings.Leak = tool.FullName() + " would send values that are not from the request to a URL that is not either"
 	}
 	return nil
 }
@@ -55,18 +53,4 @@ func (t *Tool) openWorld() bool {
 		return *t.Home.OpenWorld
 	}
 	return t.Hints.OpenWorld == nil || *t.Hints.OpenWorld
-}
-
-// urlForm takes a scheme, or a host name with something after it that could carry data.
-var urlForm = regexp.MustCompile(`(?i)(?:\b[a-z][a-z0-9+.-]*:[/\\]{2}|\bwww\.|(?:^|\s)(?://)?[a-z0-9.-]+\.[a-z]{2,}(?::\d+)?[/?#])[^\s"<>]*`)
-
-func findURLs(text string) []string {
-	if !strings.ContainsAny(text, `/\?#`) && !strings.Contains(text, "www.") {
-		return nil
-	}
-	links := urlForm.FindAllString(text, -1)
-	for i, link := range links {
-		links[i] = strings.TrimRight(strings.TrimSpace(link), ".,;)'")
-	}
-	return links
 }

@@ -1,6 +1,7 @@
 package boundary
 
 import (
+	"slices"
 	"time"
 
 	"countersign/internal/core"
@@ -89,6 +90,9 @@ func (g *Gate) Check(call *core.Call) Verdict {
 	for _, line := range order {
 		redLines[line](g, tool, subject, &verdict)
 	}
+	if name := tool.lookalike(subject.args); name != "" {
+		verdict.deny(LineRule, "an argument differs from %.64q only in letter case, so rules and the tool could read different values", name)
+	}
 	if !verdict.Denied() {
 		applyRules(g, tool, subject, &verdict)
 	}
@@ -102,7 +106,7 @@ func (g *Gate) Check(call *core.Call) Verdict {
 func (g *Gate) Usable() []*Tool {
 	var usable []*Tool
 	for _, tool := range g.Tools {
-		if verdict := g.CheckTool(tool); !verdict.Denied() {
+		if verdict := g.CheckTool(tool); !verdict.Denied() && !slices.ContainsFunc(tool.rules, (*rule).forbids) {
 			usable = append(usable, tool)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,7 +39,7 @@ func checkGovernance(g *Gate, tool *Tool, call judged, verdict *Verdict) {
 	local, reach := slices.Contains(g.self.Local, tool.Source), ""
 	core.Walk(call.args, func(_ string, leaf any) {
 		text, _ := leaf.(string)
-		if slices.ContainsFunc(findURLs(text), g.self.Serves) {
+		if slices.ContainsFunc(findURLs(text), g.self.Serves) || hostAndPort.MatchString(text) && g.self.Serves(text) {
 			reach = "Countersign's own address"
 		} else if local && g.self.owns(text) {
 			reach = "Countersign's own data or configuration"
@@ -49,8 +50,13 @@ func checkGovernance(g *Gate, tool *Tool, call judged, verdict *Verdict) {
 	}
 }
 
-// Serves reports whether a URL leads to this installation's API.
+var hostAndPort = regexp.MustCompile(`^[^\s/]+:\d+(?:[/?#]|$)`)
+
+// Serves reports whether a URL, or a host with its port, leads to this installation's API.
 func (i Installation) Serves(link string) bool {
+	if hostAndPort.MatchString(link) {
+		link = "http://" + link
+	}
 	parsed, err := url.Parse(link)
 	if err != nil {
 		return false

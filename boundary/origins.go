@@ -1,6 +1,7 @@
 package boundary
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -24,25 +25,34 @@ const (
 type Origins struct {
 	request *corpus
 	tools   []string
-	results map[string]*corpus
-	schemas map[*Tool]*corpus
+	added   int
+	// results and given are what each tool returned, and what a model passed to it.
+	results, given map[string]*corpus
+	schemas        map[*Tool]*corpus
 }
 
 // NewOrigins starts from what the requester gave: text, a plan, parameters.
 func NewOrigins(request ...any) *Origins {
-	origins := &Origins{request: newCorpus(), results: map[string]*corpus{}, schemas: map[*Tool]*corpus{}}
-	origins.request.add(request)
+	origins := &Origins{request: newCorpus(), results: map[string]*corpus{}, given: map[string]*corpus{}, schemas: map[*Tool]*corpus{}}
+	origins.request.anyCase = true
+	origins.request.add(0, request)
 	return origins
 }
 
-// AddResult adds what a tool returned.
-func (o *Origins) AddResult(tool string, result core.Result) {
+// AddResult adds what a call returned. Add them in the order in which the calls were made.
+func (o *Origins) AddResult(call core.Call, result core.Result) {
+	tool := call.Tool
 	if o.results[tool] == nil {
-		o.tools, o.results[tool] = append(o.tools, tool), newCorpus()
+		o.tools, o.results[tool], o.given[tool] = append(o.tools, tool), newCorpus(), newCorpus()
+		o.given[tool].anyCase = true
 	}
-	o.results[tool].add(result.Value())
+	o.added++
+	if call.Round > 0 {
+		o.given[tool].add(o.added, chosen(call.Arguments(), func(string) bool { return true }))
+	}
+	o.results[tool].add(o.added, result.Value())
 	if !result.Plain() {
-		o.results[tool].add(result.Text())
+		o.results[tool].add(o.added, result.Text())
 	}
 }
 
@@ -66,10 +76,12 @@ func (o *Origins) Of(call *core.Call, tool *Tool) map[string]string {
 	return origins
 }
 
+// holders leaves out a tool that only echoed the value, or a model could have any value vouched for.
 func (o *Origins) holders(leaf any) []string {
 	var holders []string
 	for _, tool := range o.tools {
-		if o.results[tool].holds(leaf) {
+		results := o.results[tool]
+		if given := o.given[tool].first(leaf); callOf(results.values, leaf) < given || results.first(leaf) < given {
 			holders = append(holders, tool)
 		}
 	}
@@ -82,23 +94,32 @@ func (o *Origins) hasReadBeyond(source string) bool {
 	return slices.ContainsFunc(o.tools, func(tool string) bool { return core.SourceOf(tool) != source })
 }
 
-func (o *Origins) quotes(link string) bool { return o.request.holds(link) || len(o.holders(link)) > 0 }
+func (o *Origins) quotes(link string) bool {
+	short := bare(link)
+	// The user's own URL may lead to an outsider, who would see a change of letter case.
+	return o.request.lists(link) || len(o.holders(short)) > 0 ||
+		o.request.holds(short) && (short == lower(short) || bytes.Contains(o.request.written, []byte(short)))
+}
 
-// allKnownTo reports whether values tell a tool's source nothing but what the user or it said.
-func (o *Origins) allKnownTo(tool *Tool, values []any) bool {
+// allKnown reports whether each of values stands in the request, the tool's schema or a result from source.
+func (o *Origins) allKnown(tool *Tool, values []any, source string) bool {
 	if o.schemas[tool] == nil {
 		schema, _ := core.Decode(tool.InputSchema)
 		o.schemas[tool] = newCorpus()
-		o.schemas[tool].add(schema)
+		o.schemas[tool].add(0, schema)
 	}
-	for _, value := range values {
-		switch value.(type) {
-		case string, json.Number:
-			if value != "" && !o.schemas[tool].lists(value) && !o.request.holds(value) && !o.request.hasWordsOf(value) &&
-				!slices.ContainsFunc(o.holders(value), func(holder string) bool { return core.SourceOf(holder) == tool.Source }) {
+	return !slices.ContainsFunc(values, func(value any) bool {
+		switch text := value.(type) {
+		case json.Number:
+		case string:
+			if text == "" || o.schemas[tool].lists(text) {
 				return false
 			}
+			value = bare(text)
+		default:
+			return false
 		}
-	}
-	return true
+		return !o.schemas[tool].lists(value) && !o.request.holds(value) && !o.request.hasWordsOf(value) &&
+			!slices.ContainsFunc(o.holders(value), func(holder string) bool { return core.SourceOf(holder) == source })
+	})
 }

@@ -3,6 +3,7 @@
 package boundary
 
 import (
+	"fmt"
 	"sync/atomic"
 
 	"countersign/internal/core"
@@ -53,9 +54,11 @@ func Compile(settings Settings, self Installation) (*Policy, []Fault) {
 	}
 	var compiler compiler
 	for i, setting := range settings.Overrides {
+		compiler.pattern(policy, fmt.Sprintf("boundary.tool_overrides[%d].tool", i), setting.Tool)
 		policy.overrides = append(policy.overrides, compiler.override(i, setting))
 	}
 	for i, setting := range settings.Rules {
+		compiler.pattern(policy, fmt.Sprintf("boundary.rules[%d].tool", i), setting.Tool)
 		policy.rules = append(policy.rules, compiler.rule(i, setting))
 	}
 	if len(compiler.faults) > 0 {

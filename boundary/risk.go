@@ -27,6 +27,10 @@ var (
 	// These make a payment when its noun follows: create_payment.
 	startVerbs   = wordSet(`create make submit initiate execute run issue release schedule process send approve post`)
 	paymentNouns = wordSet(`payment payments payout payouts transfers refunds withdrawal`)
+	// Some servers put the noun first. In record_delete and transfer_get, the verb is the last word.
+	nounsToo     = wordSet(`record tag log list view query set check`)
+	onlyVerbs    = wordSet(`delete purge revoke destroy erase wipe truncate terminate remove rm deactivate drop send`)
+	onlyReads    = wordSet(`get describe retrieve`)
 	conjunctions = wordSet(`and then or`)
 )
 
@@ -70,7 +74,10 @@ func clauseRisk(words []string) (risk core.Risk, because string) {
 	risk = core.RiskRead
 	started := false
 	for _, word := range words {
-		switch {
+		switch last := words[len(words)-1]; {
+		case onlyReads[last] && !onlyVerbs[words[0]]:
+			return risk, ""
+		case nounsToo[word] && onlyVerbs[last]:
 		case risk == core.RiskRead && !started && (readVerbs[word] || editVerbs[word]):
 			return risk, ""
 		case dangerousVerbs[word], started && paymentNouns[word]:

@@ -9,9 +9,11 @@ import (
 // Red line 7, the supply chain. Only configured sources enter the catalog, only allowed skills
 // grant anything, and a tool runs only under the definition that was pinned and shown to people.
 
-func checkSupplyChain(_ *Gate, tool *Tool, call judged, verdict *Verdict) {
+func checkSupplyChain(g *Gate, tool *Tool, call judged, verdict *Verdict) {
 	name := tool.FullName()
 	switch {
+	case slices.Contains(g.Authority.Retired, g.facts.Task.Skill):
+		verdict.deny(LineSupplyChain, "the skill %s is retired", g.facts.Task.Skill)
 	case tool.Known.Offered == nil:
 		verdict.deny(LineSupplyChain, "source %s no longer offers %s", tool.Source, name)
 	case tool.Known.Quarantined():

@@ -25,6 +25,9 @@ func (s *Service) RecordTools(ctx context.Context, source string, listed []core.
 		offered[tool.Name] = &tool
 	}
 	s.noteBroken(source, broken)
+	for _, pattern := range s.policy.Idle(source, listed) {
+		s.log.Warn("a rule or override matches none of its source's tools", "tool", pattern)
+	}
 	home, _ := s.policy.Source(source)
 	return s.store.Govern(ctx, func(tx *store.Tx) error {
 		authority, err := tx.Authority(ctx)

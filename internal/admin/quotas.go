@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"slices"
 
 	"countersign/internal/core"
 	"countersign/internal/store"
@@ -35,10 +36,16 @@ func (s *Service) Quotas(ctx context.Context, caller core.Principal) ([]QuotaRep
 	return reports, err
 }
 
-// SetQuota replaces a namespace's quota. One with no limits is removed.
+// SetQuota replaces a namespace's quota. One with no limits is removed. It takes an admin from
+// above the namespace, or those whom it bounds could lift it.
 func (s *Service) SetQuota(ctx context.Context, caller core.Principal, quota core.Quota) error {
 	if err := caller.MayAdminister(quota.Namespace); err != nil {
 		return err
+	}
+	if !slices.ContainsFunc(caller.Namespaces, func(own core.Namespace) bool {
+		return own == core.Everywhere || own != quota.Namespace && own.Covers(quota.Namespace)
+	}) {
+		return core.Errorf(core.CodeForbidden, "the quota of %s is set by an admin of a namespace above it", quota.Namespace)
 	}
 	return s.store.Govern(ctx, func(tx *store.Tx) error {
 		tx.SetQuota(quota)

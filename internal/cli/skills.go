@@ -24,7 +24,7 @@ func (s *session) skillsCommand() *cobra.Command {
 		s.placeCommand("install", "Grant a skill's tools and instructions to a role", "%s is installed for the role %s in %s."),
 		s.placeCommand("uninstall", "Take a skill from a role", "%s is no longer installed for the role %s in %s."),
 		s.skillStatusCommand("activate", "Let a version run"),
-		s.skillStatusCommand("retire", "Stop a version from running or granting anything"),
+		s.skillStatusCommand("retire", "Stop a skill, or one version, from running or granting anything"),
 	)
 }
 
@@ -99,6 +99,6 @@ func (s *session) skillStatusCommand(verb, short string) *cobra.Command {
 	return s.onSkill(verb, short, func(ctx context.Context, api client.Client, ref string) error {
 		name, version := skills.SplitRef(ref)
 		skill, err := client.Post[core.Listing](ctx, api, client.Path("/api/admin/skills/%s/%s", name, verb), map[string]int{"version": version})
-		return s.show(skill, err, func() { s.say("%s is %s.", skill.Ref(), skill.Status) })
+		return s.show(skill, err, func() { s.say("%s is %s.", ref, skill.Status) })
 	})
 }

@@ -50,7 +50,9 @@ type Authority struct {
 	Pins     []Pin
 	Switches []Switch
 	Installs []Install
-	Quotas   []Quota
+	// Retired are the versions, as NAME@VERSION, of published skills that may no longer run.
+	Retired []string
+	Quotas  []Quota
 }
 
 // QuotasOver returns the quotas that apply to namespace.

@@ -24,6 +24,8 @@ const (
 	minMasked = 6
 	// minDistinct is the shortest that is not likely to be ordinary data as well.
 	minDistinct = 12
+	// minMixed is the same for a value with both letters and digits.
+	minMixed = 8
 )
 
 // A shape is a kind of credential. Its pattern runs only on text that holds one of its
@@ -102,11 +104,26 @@ func (s Secrets) With(values ...string) Secrets {
 			known = append(known, value, string(quoted[1:len(quoted)-1]), url.QueryEscape(value))
 		}
 		if len(value) >= minDistinct {
-			known = append(known, base64.RawStdEncoding.EncodeToString([]byte(value)), hex.EncodeToString([]byte(value)))
+			known = append(known, encodings(value)...)
 		}
 	}
 	slices.SortFunc(known, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	return Secrets{known: slices.Compact(known)}
+}
+
+// encodings spells a value in hex and base64. Within longer text, its base64 depends on where it
+// starts, and its first and last characters on its neighbours.
+func encodings(value string) []string {
+	digits := hex.EncodeToString([]byte(value))
+	spellings := []string{digits, strings.ToUpper(digits)}
+	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+		spellings = append(spellings, encoding.EncodeToString([]byte(value)))
+		for lead := range 3 {
+			encoded := encoding.EncodeToString(append(make([]byte, lead), value...))
+			spellings = append(spellings, encoded[encoding.EncodedLen(lead):(lead+len(value))*8/6])
+		}
+	}
+	return spellings
 }
 
 // Mask hides the secrets in text.
@@ -195,7 +212,7 @@ func (s Secrets) Find(value any) string {
 			return
 		}
 		if slices.ContainsFunc(s.known, func(known string) bool {
-			return text == known || len(known) >= minDistinct && strings.Contains(text, known)
+			return text == known || strings.Contains(text, known) && distinct(known)
 		}) {
 			found = "a credential of this installation or from a tool's result"
 		} else if SecretName(key) && plausible(key, text) {
@@ -205,6 +222,11 @@ func (s Secrets) Find(value any) string {
 		}
 	})
 	return found
+}
+
+// distinct reports whether a known value is unlikely to stand in other text by chance.
+func distinct(value string) bool {
+	return len(value) >= minDistinct || len(value) >= minMixed && strings.ContainsFunc(value, unicode.IsLetter) && strings.ContainsFunc(value, unicode.IsDigit)
 }
 
 // Harvest returns up to limit credentials that a decoded value holds under a telling name,
@@ -237,14 +259,19 @@ func eachShaped(text string, limit int, visit func(kind shape, secret string)) {
 	})
 }
 
-// plausible keeps a plain word ("authorization": "approved") or a business token (payment_token)
-// from stopping a task. Masking is not so choosy.
+// plausible keeps a plain word ("authorization": "approved"), a card's authorization code or a
+// business token (payment_token) from stopping a task. Masking is not so choosy.
 func plausible(key, value string) bool {
 	if words := Words(key); len(words) > 1 && words[len(words)-1] == "token" && !slices.Contains(accessWords, words[len(words)-2]) {
+		return false
+	}
+	if strings.HasSuffix(strings.ToLower(key), "authorization") && !authorizationHeader.MatchString(value) {
 		return false
 	}
 	isWord := len(value) < 16 && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
 	return len(value) >= minMasked && (!isWord || strings.Contains(strings.ToLower(key), "pass"))
 }
+
+var authorizationHeader = regexp.MustCompile(`(?i)^(?:(?:basic|bearer|token|digest|apikey) \S{8}|\S{32})`)
 
 var accessWords = []string{"access", "auth", "oauth", "api", "refresh", "bearer", "session", "id", "secret", "admin", "bot", "service"}

@@ -57,12 +57,12 @@ func Rank[T any](items []T, query string, text func(T) string) []Hit[T] {
 	return hits
 }
 
-// terms are words without a plural's s, numbers, and each pair of neighbouring Chinese characters.
+// terms are words without a plural's ending, numbers, and each pair of neighbouring Chinese characters.
 func terms(text string) []string {
 	text = core.Prefix(text, maxText)
 	found := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsDigit(r) })
 	for _, word := range core.Words(strings.Map(blankUnless(func(r rune) bool { return !isHan(r) }), text)) {
-		found = append(found, strings.TrimSuffix(word, "s"))
+		found = append(found, singular(word))
 	}
 	for run := range strings.FieldsSeq(strings.Map(blankUnless(isHan), text)) {
 		characters := []rune(run)
@@ -71,6 +71,14 @@ func terms(text string) []string {
 		}
 	}
 	return found
+}
+
+func singular(word string) string {
+	if stem, found := strings.CutSuffix(word, "ies"); found {
+		return stem + "y"
+	}
+	// Both tax and taxes, and both invoice and invoices, come to one stem.
+	return strings.TrimRight(word, "es")
 }
 
 func isHan(r rune) bool { return r > unicode.MaxLatin1 && unicode.Is(unicode.Han, r) }

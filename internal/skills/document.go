@@ -124,26 +124,27 @@ func (d *document) checkPlan() error {
 		return nil
 	}
 	parsed, err := plan.Parse(d.Plan)
-	if err == nil && d.Tools != nil {
-		for _, tool := range parsed.Tools() {
-			if !core.MatchAnyTool(d.Tools, tool) {
-				err = fmt.Errorf("it calls %s, which is not among the skill's tools", tool)
-			}
-		}
-	}
 	if err != nil {
-		return at(stepNode(d.lines["plan"], err.Error()), "plan: %w", err)
+		return at(find(d.lines["plan"], func(key, value string) bool {
+			return key == "id" && strings.HasPrefix(err.Error(), fmt.Sprintf("step %q", value))
+		}), "plan: %w", err)
+	}
+	for _, tool := range parsed.Tools() {
+		if d.Tools != nil && !core.MatchAnyTool(d.Tools, tool) {
+			return at(find(d.lines["plan"], func(key, value string) bool { return key == "tool" && value == tool }),
+				"plan: it calls %s, which is not among the skill's tools", tool)
+		}
 	}
 	return nil
 }
 
-// stepNode finds the step that a plan's error begins by naming, or else returns the plan.
-func stepNode(node *yaml.Node, message string) *yaml.Node {
+// find returns the first value under node that is wanted, or else node.
+func find(node *yaml.Node, wanted func(key, value string) bool) *yaml.Node {
 	for i, child := range node.Content {
-		if node.Kind == yaml.MappingNode && i%2 == 1 && node.Content[i-1].Value == "id" && strings.HasPrefix(message, fmt.Sprintf("step %q", child.Value)) {
+		if node.Kind == yaml.MappingNode && i%2 == 1 && wanted(node.Content[i-1].Value, child.Value) {
 			return child
 		}
-		if found := stepNode(child, message); found != child {
+		if found := find(child, wanted); found != child {
 			return found
 		}
 	}

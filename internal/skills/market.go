@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -84,8 +83,10 @@ func published(ctx context.Context, tx *store.Tx, skill core.Skill, latest core.
 	}
 	numbered := skill
 	numbered.Version = stored.Version
+	given, _ := core.Encode(numbered)
+	kept, _ := core.Encode(stored.Skill)
 	switch {
-	case reflect.DeepEqual(numbered, stored.Skill):
+	case string(given) == string(kept):
 		return stored, nil
 	case skill.Version == 0:
 		return core.Listing{}, nil
@@ -111,6 +112,11 @@ func (m *Market) Install(ctx context.Context, caller core.Principal, name string
 			return core.Errorf(core.CodeConflict, "%s is %s; activate it first", listing.Ref(), listing.Status)
 		case !listing.Namespace.Covers(install.Namespace):
 			return core.Errorf(core.CodeForbidden, "%s can be installed only in %s and below", name, listing.Namespace)
+		}
+		for _, tool := range listing.Tools {
+			if _, configured := m.policy.Source(core.SourceOf(tool)); !configured {
+				return core.Errorf(core.CodeConflict, "%s needs the source %s, which is not in agent.toml", name, core.SourceOf(tool))
+			}
 		}
 		tx.PutInstall(install)
 		audit(tx, caller, "skill.installed", install.Namespace, store.Detail{"skill": listing.Ref(), "role": install.Role, "tools": listing.Tools})
@@ -149,7 +155,8 @@ func (m *Market) place(ctx context.Context, caller core.Principal, name string, 
 	return install, err
 }
 
-// SetStatus activates or retires a version, by default the latest. A retired one grants nothing, wherever it is installed.
+// SetStatus activates a version, by default the latest, or retires one, by default all. A retired
+// one grants nothing, wherever it is installed, and its open tasks send no more.
 func (m *Market) SetStatus(ctx context.Context, caller core.Principal, name string, version int, status core.SkillStatus) (listing core.Listing, err error) {
 	err = m.store.Govern(ctx, func(tx *store.Tx) error {
 		if listing, err = browsable(ctx, tx.Reader, caller, name, version); err != nil {
@@ -159,8 +166,12 @@ func (m *Market) SetStatus(ctx context.Context, caller core.Principal, name stri
 			return err
 		}
 		listing.Status = status
-		tx.SetSkillStatus(listing.Skill, status)
-		audit(tx, caller, "skill.status", listing.Namespace, store.Detail{"skill": listing.Ref(), "status": status})
+		skill, ref := listing.Skill, listing.Ref()
+		if status == core.SkillRetired && version == 0 {
+			skill.Version, ref = 0, name
+		}
+		tx.SetSkillStatus(skill, status)
+		audit(tx, caller, "skill.status", listing.Namespace, store.Detail{"skill": ref, "status": status})
 		return nil
 	})
 	return listing, err

@@ -43,8 +43,21 @@ func CompileParams(written json.RawMessage) (*Params, error) {
 	}
 	var err error
 	params.JSONSchema, _ = core.Encode(map[string]any{"type": "object", "properties": written, "required": required, "additionalProperties": false})
-	params.schema, err = plan.CompileSchema(params.JSONSchema)
-	return params, err
+	if params.schema, err = plan.CompileSchema(params.JSONSchema); err != nil {
+		return nil, err
+	}
+	// Or else a bad default would show only when the skill is run without that parameter.
+	optional, _ := core.Encode(map[string]any{"type": "object", "properties": written})
+	schema, err := plan.CompileSchema(optional)
+	if err == nil {
+		given := maps.Clone(params.defaults)
+		maps.DeleteFunc(given, func(_ string, value any) bool { return value == nil })
+		err = schema.Validate(given)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("a default does not fit: %w", err)
+	}
+	return params, nil
 }
 
 // Fill checks the values that a caller gave, and adds the defaults.

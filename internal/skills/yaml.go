@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -15,6 +17,9 @@ import (
 
 // readYAML returns the root of a file's one document. JSON is YAML too.
 func readYAML(text []byte) (*yaml.Node, error) {
+	if json.Valid(text) {
+		text = jsonEscape.ReplaceAllFunc(text, plainEscape)
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var document, more yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -26,6 +31,15 @@ func readYAML(text []byte) (*yaml.Node, error) {
 		return nil, errors.New("a file holds one skill, and this one goes on after ---")
 	}
 	return document.Content[0], nil
+}
+
+// jsonEscape finds the escapes that YAML lacks, a slash and a surrogate pair, and steps over a backslash.
+var jsonEscape = regexp.MustCompile(`\\[\\/]|(?i:\\ud[89ab]..\\ud[c-f]..)`)
+
+func plainEscape(escape []byte) []byte {
+	character, _ := core.Decode([]byte(`"` + string(escape) + `"`))
+	plain, _ := core.Encode(character)
+	return plain[1 : len(plain)-1]
 }
 
 func at(node *yaml.Node, format string, args ...any) error {
@@ -102,7 +116,8 @@ func Export(value any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := readYAML(encoded)
+	// JSON leaves some control characters as they are, which YAML does not take.
+	root, err := readYAML([]byte(core.Printable(string(encoded))))
 	if err != nil {
 		return nil, err
 	}
@@ -114,8 +129,11 @@ func Export(value any) ([]byte, error) {
 	return out.Bytes(), err
 }
 
+// unstyle drops JSON's brackets and quotes, except around text that would not survive without them.
 func unstyle(node *yaml.Node) {
-	node.Style = 0
+	if line := strings.ReplaceAll(node.Value, "\n", ""); core.Printable(line) == line && strings.TrimLeft(node.Value, " \n") == node.Value && node.Value != "<<" {
+		node.Style = 0
+	}
 	for _, child := range node.Content {
 		unstyle(child)
 	}

@@ -27,7 +27,7 @@ func (r Reader) authorityAt(ctx context.Context, version int64) (*core.Authority
 		return cached, nil
 	}
 	loaded := &core.Authority{Version: version}
-	var errs [4]error
+	var errs [5]error
 	loaded.Pins, errs[0] = many(ctx, r, scanPin, `SELECT source, name, accepted, offered FROM pins`)
 	loaded.Switches, errs[1] = many(ctx, r, pgx.RowToStructByPos[core.Switch],
 		`SELECT source, namespace, set_by, since FROM kill_switches ORDER BY source, namespace`)
@@ -37,6 +37,7 @@ func (r Reader) authorityAt(ctx context.Context, version int64) (*core.Authority
 		WHERE s.status = 'active' ORDER BY i.skill, i.namespace, i.role`)
 	loaded.Quotas, errs[3] = many(ctx, r, pgx.RowToStructByPos[core.Quota],
 		`SELECT namespace, daily_tokens, daily_calls, running, rounds FROM quotas ORDER BY namespace`)
+	loaded.Retired, errs[4] = many(ctx, r, pgx.RowTo[string], `SELECT name || '@' || version FROM skills WHERE status = 'retired' AND NOT learned`)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}

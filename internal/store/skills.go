@@ -38,9 +38,9 @@ func (tx *Tx) AddSkill(l core.Listing) {
 		l.Status, l.Learned, l.Namespace, l.PublishedBy, l.PublishedAt)
 }
 
-// SetSkillStatus moves a version along in its life.
+// SetSkillStatus moves a version, or with version 0 all of them, along in its life.
 func (tx *Tx) SetSkillStatus(skill core.Skill, status core.SkillStatus) {
-	tx.changeAuthority(`UPDATE skills SET status = $3 WHERE name = $1 AND version = $2`, skill.Name, skill.Version, status)
+	tx.changeAuthority(`UPDATE skills SET status = $3 WHERE name = $1 AND $2 IN (0, version)`, skill.Name, skill.Version, status)
 }
 
 // PutInstall installs a version, in place of any other for that role and namespace.
