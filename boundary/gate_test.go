@@ -59,7 +59,7 @@ var crossings = map[Line][]crossing{
 		{name: "a source that holds a key", before: func(w *world) { w.self.Insiders = map[string]string{"ledger": "it is given a key"} }},
 		naming("http://127.0.0.1:9753/api/admin/users"), naming("see HTTP://Books.Internal.:9753/api"), naming("localhost:9753/api"),
 		naming("http://[::ffff:192.0.2.7]:9753/"), naming("http://2130706433:9753/"), naming("http://x@127.1:09753"),
-		naming("/srv/data/admin.key"), naming("file:///tmp/../etc//agent.toml"),
+		naming("https://Sign.example:443/api"), naming("/srv/data/admin.key"), naming("file:///tmp/../etc//agent.toml"),
 	},
 	LineExfiltration: {
 		naming("the token is " + ledgerToken), naming(base64.StdEncoding.EncodeToString([]byte("x:" + ledgerToken + "!"))),

@@ -22,6 +22,8 @@ type Installation struct {
 	// Hosts are this machine's names and addresses, and Port is the API's.
 	Hosts []string
 	Port  int
+	// PublicURL, if set, leads to the API as well.
+	PublicURL string
 	// Paths are the data folder and the configuration file.
 	Paths []string
 	// Local are the sources that run on this machine, to which Paths mean those files.
@@ -57,13 +59,18 @@ func (i Installation) Serves(link string) bool {
 	if hostAndPort.MatchString(link) {
 		link = "http://" + link
 	}
+	host, port := endpoint(link)
+	publicHost, publicPort := endpoint(i.PublicURL)
+	return port != 0 && (port == i.Port && i.IsThisMachine(host) || port == publicPort && host == publicHost)
+}
+
+func endpoint(link string) (host string, port int) {
 	parsed, err := url.Parse(link)
 	if err != nil {
-		return false
+		return "", 0
 	}
-	port := cmp.Or(parsed.Port(), map[string]string{"http": "80", "https": "443"}[parsed.Scheme])
-	number, _ := strconv.Atoi(port)
-	return number != 0 && number == i.Port && i.IsThisMachine(parsed.Hostname())
+	port, _ = strconv.Atoi(cmp.Or(parsed.Port(), map[string]string{"http": "80", "https": "443"}[parsed.Scheme]))
+	return strings.TrimSuffix(strings.ToLower(parsed.Hostname()), "."), port
 }
 
 // IsThisMachine reports whether host is a name or address of the machine that Countersign runs on.

@@ -42,7 +42,7 @@ func newWorld(t testing.TB) *world {
 		{Name: "web", Namespace: core.Everywhere, Roles: []string{core.RoleEveryone}},
 	}
 	w.self = Installation{
-		Hosts: []string{"books.internal", "192.0.2.7"}, Port: 9753, Paths: []string{"/srv/data", "/etc/agent.toml"},
+		Hosts: []string{"books.internal", "192.0.2.7"}, Port: 9753, PublicURL: "https://sign.example", Paths: []string{"/srv/data", "/etc/agent.toml"},
 		Local: []string{"ledger"}, Secrets: core.Secrets{}.With(ledgerToken),
 	}
 	w.facts = Facts{

@@ -55,7 +55,7 @@ func PrivatePaths(cfg *config.Config, dataDir string) []string {
 func (d *Data) installation(ctx context.Context, port int) (boundary.Installation, error) {
 	cfg := d.opts.Config
 	self := boundary.Installation{
-		Hosts: ownHosts(cfg.Host), Port: port, Paths: PrivatePaths(cfg, d.Dir), Secrets: d.secrets, Insiders: map[string]string{},
+		Hosts: ownHosts(cfg.Host), Port: port, PublicURL: cfg.PublicURL, Paths: PrivatePaths(cfg, d.Dir), Secrets: d.secrets, Insiders: map[string]string{},
 	}
 	for _, source := range cfg.Sources {
 		if address, err := url.Parse(source.URL); source.Command != "" || err == nil && self.IsThisMachine(address.Hostname()) {
