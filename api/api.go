@@ -16,6 +16,7 @@ import (
 	"countersign/internal/audit"
 	"countersign/internal/auth"
 	"countersign/internal/core"
+	"countersign/internal/notify"
 	"countersign/internal/skills"
 	"countersign/internal/store"
 	"countersign/internal/tasks"
@@ -27,6 +28,7 @@ type Services struct {
 	Users  *auth.Service
 	Admin  *admin.Service
 	Skills *skills.Market
+	Notify *notify.Service
 	Audit  *audit.Log
 	// Ready says why tasks cannot be accepted and run now, if they cannot.
 	Ready func(context.Context) error
@@ -49,6 +51,7 @@ func New(services Services) http.Handler {
 	s.toolRoutes()
 	s.userRoutes()
 	s.controlRoutes()
+	s.notificationRoutes()
 	s.skillRoutes()
 	s.auditRoutes()
 	router.GET(pathOpenAPI, func(c echo.Context) error { return c.JSONPretty(http.StatusOK, s.api.OpenAPI(), "  ") })

@@ -20,6 +20,7 @@ import (
 	"countersign/boundary"
 	"countersign/internal/admin"
 	"countersign/internal/core"
+	"countersign/internal/notify"
 	"countersign/internal/sources"
 	"countersign/internal/tasks"
 	"countersign/worker"
@@ -133,6 +134,7 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 		Tasks: tasks.New(running, a.Store, policy, a.Skills, a.temporal, a.log), Users: a.Users, Skills: a.Skills, Admin: admins, Audit: a.Audit,
 		Ready: a.ready, Mask: a.secrets.Mask, Log: a.log,
 	}
+	services.Notify = notify.New(a.Store, a.opts.Config.Receivers, a.PublicURL(), a.secrets.Mask, a.log)
 	routes := api.New
 	if a.opts.Role == RoleWorker {
 		routes = api.NewHealthOnly
@@ -143,6 +145,7 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 	}
 	var background sync.WaitGroup
 	background.Go(func() { services.Tasks.Sweep(running) })
+	background.Go(func() { services.Notify.Run(running) })
 	background.Go(func() { a.serveFailed <- server.Serve(listener) })
 	a.onClose(func() {
 		stop()

@@ -113,7 +113,7 @@ func (d *Data) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := d.Store.UsePolicy(ctx, store.Policy{Digest: policy.Digest, Text: policy.Text, Secrets: d.secrets}); err != nil {
+	if err := d.Store.UsePolicy(ctx, store.Policy{Digest: policy.Digest, Text: policy.Text, Secrets: d.secrets, Subscriptions: d.opts.Config.Subscriptions()}); err != nil {
 		return fmt.Errorf("record the policy: %w", err)
 	}
 	d.Users, d.Skills = auth.New(d.Store, d.log), skills.NewMarket(d.Store, policy)

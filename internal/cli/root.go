@@ -131,6 +131,7 @@ func (s *session) root() *cobra.Command {
 		s.auditCommand(),
 		s.killSwitchCommand(),
 		s.quotaCommand(),
+		s.notificationsCommand(),
 	)
 	return root
 }

@@ -27,6 +27,7 @@ func (r *reader) check() {
 	r.checkTemporal()
 	r.checkSources()
 	r.checkBoundary()
+	r.checkReceivers()
 	c.eachPath(func(key string, path *string) {
 		r.require(*path != "", key, "must not be empty")
 		r.require(!strings.HasPrefix(*path, "~"), key, "~ is not expanded; write ${HOME}")

@@ -22,6 +22,8 @@ type Config struct {
 	SessionLife core.Duration `toml:"session_life"`
 	OIDC        OIDC          `toml:"oidc"`
 
+	Receivers []Receiver `toml:"notify"`
+
 	// Path is the file's absolute path, or empty with no file.
 	Path string `toml:"-"`
 	// Dir is the file's folder, or the working directory with no file. It is absolute.

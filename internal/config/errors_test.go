@@ -26,7 +26,7 @@ func TestEachMistakeGetsOneErrorAndNoValue(t *testing.T) {
 		"a = [" + strings.Repeat("1,", maxKeys) + "]": "1: the file has over 10000 keys",
 		"prot = 1":                                      `1: prot: unknown key; did you mean "port"?`,
 		"\n[databse]\nurl = 'hunter2'":                  `2: databse: unknown key; did you mean "database"?`,
-		"[[notify]]\nurl = 'hunter2'":                   "1: notify: unknown key; the keys here are agent_id, ",
+		"[[plugins]]\nurl = 'hunter2'":                  "1: plugins: unknown key; the keys here are agent_id, ",
 		llmTable + "port = 1":                           "4: llm.port: unknown key; it belongs in the top of the file",
 		"[llm]\nbaseURL = 'hunter2'\nmodel = 'm'":       `2: llm.baseURL: unknown key; did you mean "base_url"?`,
 		`"a\u001b" = 1`:                                 `1: "a\x1b": unknown key`,

@@ -23,6 +23,9 @@ func (c *Config) Secrets() []string {
 	for _, source := range c.Sources {
 		found = append(found, source.secrets()...)
 	}
+	for _, receiver := range c.Receivers {
+		found = append(found, receiver.secrets()...)
+	}
 	return distinct(found)
 }
 

@@ -26,6 +26,8 @@ type Policy struct {
 	Digest  string
 	Text    string
 	Secrets core.Secrets
+	// Subscriptions say who is notified of what.
+	Subscriptions []core.Subscription
 }
 
 // Store is the database. It is safe for concurrent use.

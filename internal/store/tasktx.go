@@ -56,7 +56,7 @@ func (s *Store) withTask(ctx context.Context, id string, claims bool, change fun
 		}
 		taskTx.save(standing.Task)
 		emitted = taskTx.events
-		return nil
+		return taskTx.notifyOfEvents(ctx)
 	})
 	if err == nil {
 		s.watchers.tell(id, emitted)

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"golang.org/x/sync/errgroup"
 
+	"countersign/internal/background"
 	"countersign/internal/core"
 )
 
@@ -26,33 +27,15 @@ const (
 // Any number of processes may run it.
 func (s *Service) Sweep(ctx context.Context) {
 	var loops sync.WaitGroup
-	loops.Go(func() { s.every(ctx, wakeInterval, "wake tasks", s.wakeDue) })
+	loops.Go(func() { background.Every(ctx, s.log, wakeInterval, "wake tasks", s.wakeDue) })
 	since, after := time.Now().Add(-time.Hour), ""
 	loops.Go(func() {
-		s.every(ctx, repairInterval, "close terminated tasks", func(ctx context.Context) error { return s.closeTerminated(ctx, &since) })
+		background.Every(ctx, s.log, repairInterval, "close terminated tasks", func(ctx context.Context) error { return s.closeTerminated(ctx, &since) })
 	})
 	loops.Go(func() {
-		s.every(ctx, repairInterval, "check open tasks", func(ctx context.Context) error { return s.patrol(ctx, &after) })
+		background.Every(ctx, s.log, repairInterval, "check open tasks", func(ctx context.Context) error { return s.patrol(ctx, &after) })
 	})
 	loops.Wait()
-}
-
-// every logs only the first of a spell of failures, as an outage would otherwise fill the log.
-func (s *Service) every(ctx context.Context, interval time.Duration, what string, pass func(context.Context) error) {
-	for failing := false; ; {
-		bounded, cancel := context.WithTimeout(ctx, time.Minute)
-		err := pass(bounded)
-		cancel()
-		if err != nil && !failing && ctx.Err() == nil {
-			s.log.Warn("the sweeper cannot "+what+"; it keeps trying", "error", err)
-		}
-		failing = err != nil
-		select {
-		case <-time.After(interval):
-		case <-ctx.Done():
-			return
-		}
-	}
 }
 
 func (s *Service) wakeDue(ctx context.Context) error {
