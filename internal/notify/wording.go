@@ -11,21 +11,19 @@ import (
 // worded adds a sentence and a link. Neither holds text from a tool or a model.
 func worded(n core.Notification, publicURL string) core.Notification {
 	data := &n.Data
-	page := ""
 	switch {
 	case data.Request != nil:
-		data.Text, page = requestSentence(n), "#/requests/"+data.Request.ID
+		data.Text, data.URL = requestSentence(n), core.RequestLink(publicURL, data.Request.ID)
 	case data.Schedule != nil:
 		data.Text = fmt.Sprintf("The schedule %s of %s in %s skipped a run.", data.Schedule.Name, data.Schedule.Owner, data.Namespace)
-		if page = "#/schedules/" + data.Schedule.ID; data.Task != nil {
-			page = "#/tasks/" + data.Task.ID
+		if data.URL = core.ScheduleLink(publicURL, data.Schedule.ID); data.Task != nil {
+			data.URL = core.TaskLink(publicURL, data.Task.ID)
 		}
 	case data.Task != nil:
-		data.Text, page = fmt.Sprintf("The %s ended as %s.", taskPhrase(*data), data.Task.Status), "#/tasks/"+data.Task.ID
+		data.Text, data.URL = fmt.Sprintf("The %s ended as %s.", taskPhrase(*data), data.Task.Status), core.TaskLink(publicURL, data.Task.ID)
 	default:
-		data.Text = "This is a test of Countersign's notifications."
+		data.Text, data.URL = "This is a test of Countersign's notifications.", publicURL
 	}
-	data.URL = publicURL + "/" + page
 	return n
 }
 
