@@ -1,7 +1,7 @@
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 
-.PHONY: help build demo test lint bench postgres node
+.PHONY: help build demo test lint bench postgres node chromium
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-8s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -12,7 +12,7 @@ build: ## Write bin/countersign
 demo: build postgres ## Run the example payment job
 	@bin/countersign demo
 
-test: postgres node ## Run every test, on real Postgres, Temporal and MCP servers
+test: postgres node chromium ## Run every test, on real Postgres, Temporal, MCP servers and a browser
 	go test -timeout 60m ./...
 
 lint: bin/golangci-lint bin/workflowcheck ## Lint all Go code, and check that workflows are deterministic
@@ -22,7 +22,7 @@ lint: bin/golangci-lint bin/workflowcheck ## Lint all Go code, and check that wo
 bench: build postgres ## Measure the figures in docs/performance.md
 	cd bench && go run .
 
-postgres node:
+postgres node chromium:
 	@scripts/need $@
 
 bin/golangci-lint:

@@ -30,6 +30,7 @@ type Services struct {
 	Skills *skills.Market
 	Notify *notify.Service
 	Audit  *audit.Log
+	Site   Site
 	// Ready says why tasks cannot be accepted and run now, if they cannot.
 	Ready func(context.Context) error
 	// Mask hides secrets in error messages.
@@ -45,6 +46,7 @@ type server struct {
 // New returns the handler of every route.
 func New(services Services) http.Handler {
 	router, s := newServer(services)
+	s.signInRoutes(router)
 	s.taskRoutes()
 	s.eventRoutes()
 	s.approvalRoutes()
@@ -74,7 +76,7 @@ func newServer(services Services) (*echo.Echo, *server) {
 	config.Security = []map[string][]string{{"key": {}}}
 	s := &server{Services: services, api: humaecho.NewV4(router, config)}
 	router.HTTPErrorHandler = s.writeError
-	router.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), plainJSON, s.authenticate)
+	router.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), plainJSON, s.guardSite, s.checkHost, s.authenticate)
 
 	health := operation(http.MethodGet, pathHealth, "getHealth", "Whether tasks can be accepted and run")
 	health.Security = []map[string][]string{{}}

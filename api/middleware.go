@@ -33,21 +33,18 @@ func callerOf(ctx context.Context) core.Principal {
 	return caller
 }
 
-// authenticate guards every route but two, so that a new one cannot be left open by mistake.
+// authenticate guards every route but these few, so that a new one cannot be left open by mistake.
 func (s *server) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		if c.Path() == pathHealth || c.Path() == pathOpenAPI {
+		if c.Path() == pathHealth || c.Path() == pathOpenAPI || strings.HasPrefix(c.Path()+"/", pathSignIn+"/") {
 			return next(c)
 		}
-		request := c.Request()
-		scheme, key, _ := strings.Cut(request.Header.Get(echo.HeaderAuthorization), " ")
-		if !strings.EqualFold(scheme, "Bearer") {
-			key = ""
-		}
-		caller, err := s.Users.Authenticate(request.Context(), strings.TrimSpace(key), request.RemoteAddr)
+		caller, done, err := s.identify(c)
 		if err != nil {
-			return err
+			return askToSignIn(c, err)
 		}
+		defer done()
+		request := c.Request()
 		if roles := rolesFor(c.Path()); roles != nil && len(core.Overlap(roles, caller.Roles)) == 0 {
 			return core.Errorf(core.CodeForbidden, "this needs the role %s", strings.Join(roles, " or "))
 		}

@@ -132,7 +132,7 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 	running, stop := context.WithCancel(context.Background())
 	services := api.Services{
 		Tasks: tasks.New(running, a.Store, policy, a.Skills, a.temporal, a.log), Users: a.Users, Skills: a.Skills, Admin: admins, Audit: a.Audit,
-		Ready: a.ready, Mask: a.secrets.Mask, Log: a.log,
+		Ready: a.ready, Mask: a.secrets.Mask, Log: a.log, Site: a.site(),
 	}
 	services.Notify = notify.New(a.Store, a.opts.Config.Receivers, a.PublicURL(), a.secrets.Mask, a.log)
 	routes := api.New

@@ -21,11 +21,12 @@ type Service struct {
 	// failures bounds how fast strangers can make the audit log grow. Those beyond it are counted.
 	failures   *rate.Limiter
 	unrecorded atomic.Int64
+	attempts   *attempts
 }
 
 // New returns a Service.
 func New(db *store.Store, log *slog.Logger) *Service {
-	return &Service{store: db, log: log, failures: rate.NewLimiter(1, 100)}
+	return &Service{store: db, log: log, failures: rate.NewLimiter(1, 100), attempts: newAttempts()}
 }
 
 // A key has 130 random bits, so one fast hash is enough to make the stored form useless.
@@ -41,15 +42,13 @@ func (s *Service) Authenticate(ctx context.Context, secret, from string) (core.P
 	caller, err := s.store.Principal(ctx, hash(secret))
 	switch {
 	case errors.Is(err, store.ErrMissing):
-		s.recordFailure(ctx, store.Detail{"from": from, "note": "unknown key"})
+		return core.Principal{}, s.refuse(ctx, from, secret, store.Detail{"note": "unknown key"}, ErrBadKey)
 	case err != nil:
 		return core.Principal{}, err
 	case caller.Disabled:
-		s.recordFailure(ctx, store.Detail{"from": from, "note": "disabled user", "user": caller.ID})
-	default:
-		return caller, nil
+		return core.Principal{}, s.refuse(ctx, from, secret, store.Detail{"note": "disabled user", "user": caller.ID}, ErrBadKey)
 	}
-	return core.Principal{}, core.Errorf(core.CodeUnauthenticated, "the key is not valid: it is mistyped, rotated or revoked, or its user is disabled")
+	return caller, nil
 }
 
 func (s *Service) recordFailure(ctx context.Context, detail store.Detail) {

@@ -67,6 +67,14 @@ func (s *session) serveCommand() *cobra.Command {
 		if service.AdminKeyFile != "" {
 			s.say("The key of the user admin is in %s.", service.AdminKeyFile)
 		}
+		// Only on a terminal: a log would keep the link, and others read logs.
+		if s.screen {
+			if link, err := service.FirstLink(ctx); err != nil {
+				return err
+			} else if link != "" {
+				s.say("Sign in with this link, which works once, within %.0f minutes:\n  %s", auth.LinkLife.Minutes(), link)
+			}
+		}
 		return service.Wait(ctx)
 	})
 	cmd.Flags().StringVar(&role, "role", string(app.RoleAll), "all, api or worker")

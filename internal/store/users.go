@@ -47,6 +47,9 @@ func (tx *Tx) UpdateUser(user core.User) {
 	tx.exec(`UPDATE users SET roles = $2, namespaces = $3, disabled = $4 WHERE id = $1`, user.ID, user.Roles, user.Namespaces, user.Disabled)
 	tx.exec(`UPDATE tasks SET roles = ARRAY(SELECT unnest(roles) INTERSECT SELECT unnest($2::text[]))
 		WHERE requester = $1 AND status IN ('running', 'waiting', 'paused', 'failed') AND NOT roles <@ $2`, user.ID, user.Roles)
+	if user.Disabled {
+		tx.EndPasses(user.ID)
+	}
 }
 
 // Principal returns the caller that a key's hash stands for, or ErrMissing.
