@@ -96,7 +96,7 @@ func (s *server) guardSite(next echo.HandlerFunc) echo.HandlerFunc {
 func (s *server) checkHost(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		request := c.Request()
-		if s.Site.answersTo(request.Host) || c.Path() == pathHealth {
+		if s.Site.answersTo(request.Host) || c.Path() == pathHealth || c.Path() == pathOpenAPI {
 			return next(c)
 		}
 		if bearer(request) == "" {

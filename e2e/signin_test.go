@@ -132,7 +132,7 @@ func signinHosts(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 	for host, status := range map[string]int{"localhost:1": 200, "LOCALHOST.": 200, "[::1]:9753": 200, "rebound.example": 403, "127.0.0.1.example": 403} {
 		assert.Equal(t, status, visitor.Get("/signin", "Host", host).Status, host)
 	}
-	assert.Contains(t, visitor.Get("/openapi.json", "Host", "rebound.example").Body, "public_url")
+	assert.Contains(t, visitor.Get("/api/me", "Host", "rebound.example").Body, "public_url")
 	assert.Equal(t, http.StatusUnauthorized, visitor.Get("/signin", "Host", "rebound.example", "Authorization", "Bearer none").Status)
 	assert.Equal(t, http.StatusOK, visitor.Get("/health", "Host", "countersign").Status)
 	assert.Equal(t, http.StatusOK, visitor.Get("/api/me", "Host", "countersign", "Authorization", key).Status)
