@@ -51,6 +51,9 @@ func (s *Service) RotateKey(ctx context.Context, caller core.Principal, userID, 
 }
 
 func (s *Service) issue(ctx context.Context, caller core.Principal, userID, action, name string, scope *core.Scope) (Issued, error) {
+	if err := mayIssue(caller); err != nil {
+		return Issued{}, err
+	}
 	issued := Issued{Secret: newSecret()}
 	err := s.store.Govern(ctx, func(tx *store.Tx) error {
 		user, err := managed(ctx, tx.Reader, caller, userID)
@@ -62,6 +65,14 @@ func (s *Service) issue(ctx context.Context, caller core.Principal, userID, acti
 		return err
 	})
 	return issued, err
+}
+
+// mayIssue keeps a narrowed key from making itself a wider one.
+func mayIssue(caller core.Principal) error {
+	if caller.Scope.Narrows() {
+		return core.Errorf(core.CodeForbidden, "a narrowed key cannot issue keys, since they could hold more than it does")
+	}
+	return nil
 }
 
 // putKey creates a key if given a scope. Otherwise it rotates one, or brings back the default key.

@@ -35,6 +35,9 @@ func (s *Service) CreateUser(ctx context.Context, caller core.Principal, wanted 
 	if err := checkUser(caller, user); err != nil {
 		return Enrolled{}, err
 	}
+	if err := mayIssue(caller); err != nil {
+		return Enrolled{}, err
+	}
 	secret := newSecret()
 	return Enrolled{user, secret}, s.store.Govern(ctx, func(tx *store.Tx) error {
 		if err := tx.AddUser(ctx, user); err != nil {

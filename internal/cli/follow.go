@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"countersign/internal/client"
@@ -42,10 +44,13 @@ func (s *session) follow(ctx context.Context, api client.Client, from core.Task,
 		if err == nil {
 			goOn, err = f.take(ctx, path, event)
 		}
-		if ctx.Err() != nil {
+		unanswered := errors.Is(err, io.EOF)
+		if ctx.Err() != nil || unanswered {
 			s.note("\nThe task goes on. To follow it or end it:\n  %s\n  %s", s.hint("tasks", "follow", id), s.hint("tasks", "cancel", id))
 		}
-		if err != nil {
+		if unanswered {
+			return exitCode(exitOpen)
+		} else if err != nil {
 			return err
 		} else if !goOn {
 			break
@@ -167,7 +172,7 @@ func (s *session) conclude(task core.Task) error {
 			s.note("The task ended as %s: %s", task.Status, task.Error.Message)
 		}
 		if task.Error != nil && task.Error.Retryable {
-			s.note("To go on from where it stopped: %s", s.hint("tasks", "retry", task.ID))
+			s.note("To go on from where it stopped:\n  %s", s.hint("tasks", "retry", task.ID))
 		}
 	})
 	switch {

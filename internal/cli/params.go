@@ -44,8 +44,8 @@ func (s *session) readParam(text string, isJSON bool, schema json.RawMessage) (a
 	var wanted struct{ Type any }
 	_ = json.Unmarshal(schema, &wanted)
 	value, err := core.Decode([]byte(text))
-	if !isJSON && (err != nil || wanted.Type == "string") {
-		return text, nil
+	if isJSON || err == nil && wanted.Type != "string" {
+		return value, err
 	}
-	return value, err
+	return text, nil
 }

@@ -56,7 +56,8 @@ func argumentSchemas(ctx context.Context, api client.Client, name string) json.R
 		Name       string
 		Parameters struct{ Properties json.RawMessage }
 	}
-	for tool := range client.Each[described](ctx, api, "/api/tools?limit=1000") {
+	tools, _ := client.List[described](ctx, api, "/api/tools?limit=1000", 0)
+	for _, tool := range tools {
 		if tool.Name == name {
 			return tool.Parameters.Properties
 		}
