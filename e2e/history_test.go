@@ -6,9 +6,12 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/api/temporalproto"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
@@ -55,11 +58,19 @@ func TestHistories(t *testing.T) {
 	replayer.RegisterWorkflow(workflows.Task)
 	for name, task := range paths {
 		history := db.History(t, task)
-		text, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(history)
-		require.NoError(t, err)
-		require.NoError(t, replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), history), name)
 		if *historyRecord {
-			require.NoError(t, os.WriteFile(filepath.Join(rig.Root(), "workflows", "testdata", name+".json"), append(text, '\n'), 0o644))
+			historySave(t, name, history)
 		}
+		assert.NoError(t, replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), history), name)
 	}
+}
+
+// historySave leaves out the name of the machine.
+func historySave(t *testing.T, name string, history *historypb.History) {
+	data, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(history)
+	require.NoError(t, err)
+	host, err := os.Hostname()
+	require.NoError(t, err)
+	text := strings.NewReplacer("@"+host+"@", "@host@", `"`+host+":", `"host:`).Replace(string(data))
+	require.NoError(t, os.WriteFile(filepath.Join(rig.Root(), "workflows", "testdata", name+".json"), []byte(text+"\n"), 0o644))
 }

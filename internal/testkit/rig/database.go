@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/history/v1"
 
 	"countersign/internal/core"
@@ -68,5 +69,20 @@ func (d Database) History(t testing.TB, task core.Task) *history.History {
 		}
 		return len(whole.Events) > 0 && whole.Events[len(whole.Events)-1].GetWorkflowExecutionCompletedEventAttributes() != nil
 	})
+	for _, event := range whole.Events {
+		nameAttributes(event.GetWorkflowExecutionStartedEventAttributes().GetSearchAttributes())
+		nameAttributes(event.GetUpsertWorkflowSearchAttributesEventAttributes().GetSearchAttributes())
+	}
 	return whole
+}
+
+// nameAttributes does what Temporal's frontend would: the tables hold each attribute under its column's name.
+func nameAttributes(attributes *common.SearchAttributes) {
+	fields := attributes.GetIndexedFields()
+	for i, name := range core.SearchAttributes {
+		if column := fmt.Sprintf("Keyword%02d", i+1); fields[column] != nil {
+			fields[name] = fields[column]
+			delete(fields, column)
+		}
+	}
 }
