@@ -17,6 +17,7 @@ import (
 	"countersign/internal/auth"
 	"countersign/internal/core"
 	"countersign/internal/notify"
+	"countersign/internal/schedules"
 	"countersign/internal/skills"
 	"countersign/internal/store"
 	"countersign/internal/tasks"
@@ -36,6 +37,8 @@ type Services struct {
 	// Mask hides secrets in error messages.
 	Mask func(string) string
 	Log  *slog.Logger
+
+	Schedules *schedules.Service
 }
 
 type server struct {
@@ -54,6 +57,7 @@ func New(services Services) http.Handler {
 	s.userRoutes()
 	s.controlRoutes()
 	s.notificationRoutes()
+	s.scheduleRoutes()
 	s.skillRoutes()
 	s.auditRoutes()
 	router.GET(pathOpenAPI, func(c echo.Context) error { return c.JSONPretty(http.StatusOK, s.api.OpenAPI(), "  ") })

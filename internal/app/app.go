@@ -135,6 +135,11 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 		Ready: a.ready, Mask: a.secrets.Mask, Log: a.log, Site: a.site(),
 	}
 	services.Notify = notify.New(a.Store, a.opts.Config.Receivers, a.PublicURL(), a.secrets.Mask, a.log)
+	var err error
+	if services.Schedules, err = a.startSchedules(services.Tasks); err != nil {
+		stop()
+		return err
+	}
 	routes := api.New
 	if a.opts.Role == RoleWorker {
 		routes = api.NewHealthOnly
@@ -146,6 +151,7 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 	var background sync.WaitGroup
 	background.Go(func() { services.Tasks.Sweep(running) })
 	background.Go(func() { services.Notify.Run(running) })
+	background.Go(func() { services.Schedules.Sweep(running) })
 	background.Go(func() { a.serveFailed <- server.Serve(listener) })
 	a.onClose(func() {
 		stop()

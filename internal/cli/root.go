@@ -124,6 +124,7 @@ func (s *session) root() *cobra.Command {
 		s.tasksCommand(),
 		s.approvalsCommand(),
 		s.skillsCommand(),
+		s.schedulesCommand(),
 		s.toolsCommand(),
 	)
 	group("Administer:",
