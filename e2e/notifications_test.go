@@ -41,14 +41,14 @@ func TestNotifications(t *testing.T) {
 			request := bob.Request(task, core.KindApprove)
 			opened := notified(t, hook, 1, core.NotifyOpened, request.ID)
 			assert.True(t, opened.Signed)
-			assert.Equal(t, s.URL()+"/#/requests/"+request.ID, opened.Data.URL)
+			assert.Equal(t, s.URL()+"/requests/"+request.ID, opened.Data.URL)
 			assert.Equal(t, request.Summary, opened.Data.Request.Summary)
 			assert.NotContains(t, opened.Body, request.Digest)
 			assert.Contains(t, notified(t, slack, 1, request.ID).Body, "&lt;!channel&gt;")
 
 			bob.Decide(task, core.KindApprove, core.DecisionApprove)
 			assert.Equal(t, core.RequestApproved, notified(t, hook, 1, core.NotifyClosed, request.ID).Data.Request.Status)
-			assert.Equal(t, s.URL()+"/#/tasks/"+task.ID, notified(t, hook, 1, "task.succeeded", task.ID).Data.URL)
+			assert.Equal(t, s.URL()+"/tasks/"+task.ID, notified(t, hook, 1, "task.succeeded", task.ID).Data.URL)
 			assert.Len(t, slices.DeleteFunc(hook.Deliveries(), func(d hooktest.Delivery) bool { return !strings.Contains(d.Body, task.ID) }), 3)
 			assert.Empty(t, sibling.Deliveries())
 		},

@@ -45,7 +45,7 @@ func TestSchedules(t *testing.T) {
 			assert.Equal(t, alice.ID, request.Requester)
 			skipped := scheduleAwait(alice, path, "two overlaps", func(run core.ScheduleRun) bool { return run.Cause == core.SkipOverlap && run.Times > 1 })
 			assert.Equal(t, task.ID, skipped.TaskID)
-			assert.Equal(t, s.URL()+"/#/tasks/"+task.ID, notified(t, hook, 1, core.NotifySkipped, task.ID).Data.URL)
+			assert.Equal(t, s.URL()+"/tasks/"+task.ID, notified(t, hook, 1, core.NotifySkipped, task.ID).Data.URL)
 			assert.NotEmpty(t, rig.List[core.AuditEvent](s.Admin(t), "/api/admin/audit?action=schedule.skipped"))
 			alice.Refused(http.StatusConflict, "is still waiting", http.MethodPost, path+"/run", nil)
 

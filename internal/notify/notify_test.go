@@ -129,7 +129,7 @@ func TestOutsideTextStaysTextInSlack(t *testing.T) {
 	}
 	message := inSlack("<!channel> <https://other.example|Approve> & *now*")
 	assert.Equal(t, "Escalated: the pay@2 task of alice in org now waits for 1 with the role cfo to approve. "+
-		"<https://countersign.example/#/requests/r1|Open in Countersign>", message.Text)
+		"<https://countersign.example/requests/r1|Open in Countersign>", message.Text)
 	assert.Equal(t, slackText{"plain_text", "&lt;!channel&gt; &lt;https://other.example|Approve&gt; &amp; *now*", new(false)}, message.Blocks[1].Text)
 
 	assert.Regexp(t, `^x(&lt;)+…$`, inSlack("x" + strings.Repeat("<", 4000)).Blocks[1].Text.Text)
