@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -27,7 +28,12 @@ type doubt struct {
 func TestDoubtfulPayments(t *testing.T) {
 	t.Parallel()
 	s, b := newLedger(t), newBank(t)
-	s.Serve(b.config("3s"))
+	// It outlasts a local activity's budget, a workflow task's time-out and a heartbeat's.
+	slow := mcptest.New(t)
+	slow.Add("close_period", mcptest.Write, handle(func(struct{}) (any, error) { time.Sleep(8 * time.Second); return "closed", nil }))
+	s.Serve(b.config("3s") + rig.Source("slow", slow, rig.Finance, "finance"))
+	patient, _ := s.Pair(t)
+	closing := patient.Start(tasks.Submission{Plan: rig.Plan(`{"id": "close", "tool": "slow.close_period"}`), Confirmed: true})
 	cases := map[string]func(doubt) (judge func()){
 		"a time-out proves nothing":                    doubtAfter(bankHangs(true), core.DecisionApplied),
 		"a dropped connection proves nothing":          doubtAfter(bankAnswers(true, mcptest.ErrDrop), core.DecisionApplied),
@@ -52,6 +58,8 @@ func TestDoubtfulPayments(t *testing.T) {
 		judge()
 		assert.Equal(t, 1, b.paid(name), name)
 	}
+	patient.Await(closing, core.StatusSucceeded)
+	assert.Len(t, slow.Requests(), 1, "a slow tool is not in doubt, and does not run again")
 }
 
 func (d doubt) pay(tool string, attempts ...bankAttempt) core.Task {

@@ -50,6 +50,7 @@ func TestModels(t *testing.T) {
 			assert.Equal(t, []string{`{"year":2025}`}, sentBy(archive, alice, "get_balance"))
 			assert.Empty(t, sentBy(s.Ledger, alice, "get_balance"))
 			assert.Subset(t, s.Model.Requests("Compare the years")[0].Functions, []string{"archive__get_balance", "ledger__get_balance"}, "a dead source hides no other")
+			assert.Regexp(t, `(?s)dead +(out|failing).*\ndead: .*503`, cliOK(s.Admin(t), "tools", "sources"))
 		},
 		"huge results and long tasks swell neither context nor history": func(t *testing.T, s *rig.Service, alice, _ rig.Person) { modelLarge(t, s, db, alice) },
 		"no secret or data reaches the log or the history":              func(t *testing.T, s *rig.Service, alice, bob rig.Person) { modelDiscreet(t, s, db, alice, bob) },

@@ -23,15 +23,34 @@ func (s *session) toolsCommand() *cobra.Command {
 	list.Flags().StringVar(&namespace, "namespace", "", "only those in reach of this namespace")
 	return family("tools", "List tools, explain what a call would need, and review changed tools", list,
 		s.explainCommand(),
-		s.remote("sources", "Show each source's health", cobra.NoArgs, func(ctx context.Context, api client.Client, _ []string) error {
-			report, err := client.Get[admin.Degradation](ctx, api, "/api/admin/degrade")
-			return table(s, report.Sources, err, "SOURCE\tSTATE\tMCP\tPROBLEM", func(h admin.SourceHealth) []any {
-				return []any{h.Name, map[bool]string{false: "up", true: "out"}[h.Unhealthy], h.Protocol, h.LastError + cell(h.Broken)}
-			})
-		}),
+		s.remote("sources", "Show each source's health", cobra.NoArgs, s.listSources),
 		s.remote("diff [TOOL]", "Show how the quarantined tools have changed", cobra.MaximumNArgs(1), s.diffTools),
 		s.acceptCommand(),
 	)
+}
+
+func (s *session) listSources(ctx context.Context, api client.Client, _ []string) error {
+	report, err := client.Get[admin.Degradation](ctx, api, "/api/admin/degrade")
+	var problems []string
+	err = table(s, report.Sources, err, "SOURCE\tSTATE\tMCP", func(h admin.SourceHealth) []any {
+		state := "up"
+		if h.Unhealthy {
+			state = "out"
+		} else if h.LastError != "" {
+			state = "failing"
+		}
+		for _, problem := range append(h.Broken, h.LastError) {
+			if problem != "" {
+				problems = append(problems, h.Name+": "+core.Printable(problem))
+			}
+		}
+		return []any{h.Name, state, h.Protocol}
+	})
+	// Below the table, which would cut them short.
+	for _, problem := range problems {
+		s.say("%s", problem)
+	}
+	return err
 }
 
 func (s *session) explainCommand() *cobra.Command {
