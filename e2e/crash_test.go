@@ -56,7 +56,7 @@ func TestCrashes(t *testing.T) {
 	for name, run := range map[string]func(*testing.T, *rig.Service, *bank, rig.Person, rig.Person){
 		"kill -9 at each stage of a payment":              crashAtEachStage,
 		"kill -9 in the middle of a payment run":          crashInRun,
-		"SIGTERM finishes a write and cancels no task":    crashGracefully,
+		"SIGTERM loses no write, task or kill switch":     crashGracefully,
 		"a restart of Postgres strands and loses nothing": crashPostgres,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -188,8 +188,13 @@ func crashGracefully(t *testing.T, s *rig.Service, b *bank, alice, bob rig.Perso
 	})
 	claimed := bankPay(alice, bob, bankPlain, "claimed")
 	b.awaitCall(t, "claimed")
+	cliOK(s.Admin(t), "killswitch", "on", "--source", "ledger")
 	s.Stop()
 	s.Start()
+
+	halted := alice.Await(alice.Run(balanceStep), core.StatusPaused)
+	cliOK(s.Admin(t), "killswitch", "off", "--source", "ledger")
+	alice.Await(halted, core.StatusSucceeded)
 
 	assert.Zero(t, b.reconcile(bob, claimed))
 	assert.Len(t, b.calls("claimed"), 1)

@@ -50,7 +50,8 @@ func (s *session) follow(ctx context.Context, api client.Client, from core.Task,
 		}
 		if unanswered {
 			return exitCode(exitOpen)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		} else if !goOn {
 			break
