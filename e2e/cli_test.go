@@ -112,7 +112,8 @@ func cliWithoutTerminal(t *testing.T, s *rig.Service, alice, bob rig.Person) {
 }
 
 func cliExitCodes(t *testing.T, s *rig.Service, alice, _ rig.Person) {
-	s.Write("broken.json", `{"steps": [`)
+	s.Write("broken.json", "{\"steps\": [\n{},\n]}")
+	s.Write("latin1.json", "\"caf\xe9\"")
 	gone := mcptest.New(t)
 	for _, c := range []struct {
 		code int
@@ -125,7 +126,8 @@ func cliExitCodes(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 		{2, "say what to do", []string{"run"}},
 		{2, "an argument is empty", []string{"tasks", "show", ""}},
 		{2, "missing.json", []string{"run", "--plan", "missing.json"}},
-		{2, "broken.json is not JSON", []string{"run", "--plan", "broken.json"}},
+		{2, "broken.json is not JSON: line 3", []string{"run", "--plan", "broken.json"}},
+		{2, "latin1.json is not UTF-8", []string{"run", "--plan", "latin1.json"}},
 		{2, "confirmed cannot go with input", []string{"run", "--yes", "Pay"}},
 		{2, "must be a URL", []string{"tasks", "--url", "localhost:9753"}},
 		{2, "all, api or worker", []string{"serve", "--role", "boss"}},

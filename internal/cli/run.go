@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -57,8 +60,11 @@ func (s *session) compose(ctx context.Context, api client.Client, submission *ta
 		if submission.Plan, err = s.readText(planFile); err != nil {
 			return err
 		}
-		if _, err := core.Decode(submission.Plan); err != nil {
-			return usage("%s is not JSON: %v", planFile, err)
+		if !utf8.Valid(submission.Plan) {
+			return usage("%s is not UTF-8: save it as that", planFile)
+		}
+		if fault, broken := errors.AsType[*json.SyntaxError](json.Unmarshal(submission.Plan, new(json.RawMessage))); broken {
+			return usage("%s is not JSON: line %d: %v", planFile, 1+bytes.Count(submission.Plan[:fault.Offset], []byte("\n")), fault)
 		}
 	case submission.Skill != "":
 		skill, err := client.Get[core.Listing](ctx, api, client.Path("/api/skills/%s", submission.Skill))

@@ -211,13 +211,12 @@ func (s Secrets) Find(value any) string {
 		if text == "" || found != "" {
 			return
 		}
-		if slices.ContainsFunc(s.known, func(known string) bool {
-			return text == known || strings.Contains(text, known) && distinct(known)
-		}) {
+		switch {
+		case slices.ContainsFunc(s.known, func(known string) bool { return text == known || strings.Contains(text, known) && distinct(known) }):
 			found = "a credential of this installation or from a tool's result"
-		} else if SecretName(key) && plausible(key, text) {
+		case SecretName(key) && plausible(key, text):
 			found = "a credential, in " + Printable(Shorten(key, 64))
-		} else {
+		default:
 			eachShaped(text, 8, func(kind shape, _ string) { found = cmp.Or(found, kind.name) })
 		}
 	})
