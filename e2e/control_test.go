@@ -159,6 +159,9 @@ func controlSwitchUnderLoad(t *testing.T, c company) {
 	assert.Less(t, claims[0].ID, controlEvents(c, t, "action=killswitch.on")[0].ID, "no claim is younger than the switch")
 	assert.Equal(t, len(claims), sent())
 
+	c.Crash()
+	assert.Equal(t, core.StatusPaused, alice.Run(balanceStep).Status, "the switch outlives a crash")
+	assert.Equal(t, len(claims), sent())
 	lift()
 	for _, task := range started {
 		alice.Await(task, core.StatusSucceeded)
@@ -250,7 +253,7 @@ func controlQuotas(t *testing.T, c company) {
 		status, _ := crowd.Try(http.MethodPost, "/api/tasks", tasks.Submission{Plan: rig.Plan(look)})
 		return status == http.StatusOK
 	})
-	root.Refused(http.StatusBadRequest, "daily_tool_calls", http.MethodPut, "/api/admin/quota", `{"namespace": "org", "daily_tool_calls": -1}`)
+	root.Refused(http.StatusUnprocessableEntity, "daily_tool_calls", http.MethodPut, "/api/admin/quota", `{"namespace": "org", "daily_tool_calls": -1}`)
 }
 
 // The flood holds more turns and calls than there are database connections, on the model and the

@@ -174,7 +174,7 @@ func marketRefusals(t *testing.T, s *rig.Service, _, _ rig.Person) {
 		assert.Equal(t, 1, marketPublish(root, "name: books-advice\ndescription: Advice.\ninstructions: Be brief.\ntools: []").Version)
 	}
 	marketCLI(root, "skills install books-advice --role adviser")
-	s.User(t, "adviser", rig.Finance, "adviser").Refused(http.StatusBadRequest, "has no plan", http.MethodPost, "/api/tasks", tasks.Submission{Skill: "books-advice"})
+	s.User(t, "adviser", rig.Finance, "adviser").Refused(http.StatusUnprocessableEntity, "has no plan", http.MethodPost, "/api/tasks", tasks.Submission{Skill: "books-advice"})
 }
 
 func marketExamples(t *testing.T, s *rig.Service, _, bob rig.Person) {

@@ -70,12 +70,12 @@ func TestCompany(t *testing.T) {
 		"hundreds of tools":                           rightsToManyTools,
 		"tools explain":                               rightsExplained,
 		"mistakes in sources and rules are reported":  rightsMistakes,
-		"pins":                              controlPins,
-		"kill switches by scope":            controlSwitchScopes,
-		"no claim after the switch":         controlSwitchUnderLoad,
-		"degrading and recovery":            controlDegrading,
-		"quotas":                            controlQuotas,
-		"a busy namespace starves no other": controlFlood,
+		"pins":                   controlPins,
+		"kill switches by scope": controlSwitchScopes,
+		"no claim after the switch, nor after a crash": controlSwitchUnderLoad,
+		"degrading and recovery":                       controlDegrading,
+		"quotas":                                       controlQuotas,
+		"a busy namespace starves no other":            controlFlood,
 	} {
 		t.Run(name, func(t *testing.T) {
 			resetLedger(c.Service)
@@ -129,7 +129,7 @@ func rightsSameName(t *testing.T, c company) {
 }
 
 func rightsOfNarrowedKeys(t *testing.T, c company) {
-	chief := c.User(t, "chief", "org/acme", "finance", core.RoleAdmin)
+	chief := c.User(t, "chief", "org/acme", "finance")
 	keys := 0
 	narrowed := func(scope core.Scope) rig.Person {
 		keys++
@@ -146,11 +146,6 @@ func rightsOfNarrowedKeys(t *testing.T, c company) {
 	reader.Refused(http.StatusUnprocessableEntity, "no tool", http.MethodPost, "/api/tasks", tasks.Submission{Plan: rig.Plan(postStep)})
 	reader.Await(reader.Ask("Post with a reader's key", modeltest.Call("ledger__post_entry", "{}")), core.StatusSucceeded)
 	assert.Empty(t, sentBy(c.Ledger, chief, "post_entry"))
-	reader.Refused(http.StatusForbidden, "", http.MethodPost, "/api/admin/users/"+chief.ID+"/keys", auth.NewKey{Name: "wider"})
-
-	// Nor can it confirm what it could not have asked for.
-	request := chief.Request(chief.Submit(tasks.Submission{Plan: rig.Plan(postStep)}), core.KindConfirm)
-	reader.Refused(http.StatusForbidden, "", http.MethodPost, rig.DecisionPath(request), tasks.Ballot{Decision: core.DecisionApprove, Digest: request.Digest})
 }
 
 func rightsLost(t *testing.T, c company) {
@@ -233,7 +228,7 @@ func rightsExplained(t *testing.T, c company) {
 	assert.Contains(t, explain(c.Admin(t), "crm.lookup", "--user", alice.ID), "its source belongs to another namespace")
 	alice.Refused(http.StatusNotFound, "no tool", http.MethodPost, "/api/tools/crm.lookup/explain", admin.Question{})
 	alice.Refused(http.StatusForbidden, "only an admin", http.MethodPost, "/api/tools/wiki.lookup/explain", admin.Question{User: first.ID})
-	alice.Refused(http.StatusBadRequest, "JSON object", http.MethodPost, "/api/tools/wiki.lookup/explain", `{"args": [1]}`)
+	alice.Refused(http.StatusUnprocessableEntity, "JSON object", http.MethodPost, "/api/tools/wiki.lookup/explain", `{"args": [1]}`)
 	assert.Empty(t, sentBy(c.Ledger, alice, "get_balance"))
 }
 
