@@ -58,6 +58,7 @@ func New(services Services) http.Handler {
 	s.controlRoutes()
 	s.notificationRoutes()
 	s.scheduleRoutes()
+	s.listRoutes()
 	s.skillRoutes()
 	s.auditRoutes()
 	router.GET(pathOpenAPI, func(c echo.Context) error { return c.JSONPretty(http.StatusOK, s.api.OpenAPI(), "  ") })

@@ -27,7 +27,7 @@ var starterTOML string
 // starterApprover is the second person of a new installation.
 const starterApprover = "approver"
 
-var starterSkills = []string{"pay-vendor", "invoice-status"}
+var starterSkills = []string{"pay-vendor", "pay-list", "invoice-status"}
 
 // starter returns the configuration of a new installation, as the file at path, and makes the folder of its ledger.
 func starter(path string) (text []byte, cfg *config.Config, err error) {

@@ -15,6 +15,7 @@ import (
 
 	"countersign/internal/core"
 	"countersign/internal/embedded"
+	"countersign/internal/lists"
 )
 
 // Exit codes.
@@ -43,6 +44,7 @@ type session struct {
 	url, dataDir, as string
 	configPath       string
 	json             bool
+	list             lists.Options
 }
 
 // exitCode ends a command that has already said why.

@@ -36,9 +36,10 @@ func (s *session) runCommand() *cobra.Command {
 On a terminal it asks you to confirm each write, and then waits for the approvers. Elsewhere it
 ends with code 4 once the task needs a person, unless --wait is given. Ctrl-C leaves the task running.
 
-A parameter is KEY=VALUE, KEY=@FILE, or KEY:=JSON to be sure of its type.`
+A parameter is KEY=VALUE, KEY=@FILE, or KEY:=JSON to be sure of its type. A list can be a CSV file.`
 	cmd.Example = `  countersign run "Which invoices are overdue?"
   countersign run --skill pay-vendor vendor=V-100
+  countersign run --skill pay-list rows=@invoices.csv
   countersign run --plan payment-run.json --yes`
 	flags := cmd.Flags()
 	flags.StringVar(&submission.Skill, "skill", "", "run an installed skill, as `NAME` or NAME@VERSION")
@@ -49,7 +50,7 @@ A parameter is KEY=VALUE, KEY=@FILE, or KEY:=JSON to be sure of its type.`
 	flags.BoolVarP(&detach, "detach", "d", false, "print the task's id and return")
 	flags.BoolVar(&wait, "wait", false, "keep following while the task waits for people")
 	cmd.MarkFlagsMutuallyExclusive("skill", "plan")
-	return cmd
+	return s.withListFlags(cmd)
 }
 
 // compose fills in what the command's arguments ask for.
@@ -78,6 +79,6 @@ func (s *session) compose(ctx context.Context, api client.Client, submission *ta
 		submission.Input = strings.Join(args, " ")
 		return nil
 	}
-	submission.Params, err = s.readParams(args, schemas)
+	submission.Params, err = s.readParams(ctx, api, *submission, args, schemas)
 	return err
 }

@@ -79,7 +79,7 @@ func (s *session) createScheduleCommand() *cobra.Command {
 	cmd.MarkFlagsOneRequired("zone")
 	cmd.MarkFlagsOneRequired("skill", "plan")
 	cmd.MarkFlagsMutuallyExclusive("skill", "plan")
-	return cmd
+	return s.withListFlags(cmd)
 }
 
 func (s *session) runScheduleCommand() *cobra.Command {

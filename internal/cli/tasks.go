@@ -56,10 +56,16 @@ func (s *session) listTasksCommand() *cobra.Command {
 }
 
 func (s *session) callsCommand() *cobra.Command {
-	return s.onTask("calls", "List a task's calls; --json gives their results whole", func(ctx context.Context, api client.Client, id string) error {
+	var asCSV bool
+	cmd := s.onTask("calls", "List a task's calls; --json gives their results whole", func(ctx context.Context, api client.Client, id string) error {
+		if asCSV {
+			return s.exportCalls(ctx, api, id)
+		}
 		calls, err := client.List[core.CallView](ctx, api, client.Path("/api/tasks/%s/calls?limit=1000", id), 0)
 		return table(s, calls, err, "STEP\tTOOL\tSTATUS\tARGUMENTS\tNOTE", func(c core.CallView) []any { return []any{c.Step, c.Tool, c.Status, c.Args, c.Note} })
 	})
+	cmd.Flags().BoolVar(&asCSV, "csv", false, "print CSV for a spreadsheet")
+	return cmd
 }
 
 func (s *session) followCommand(verb, short string, first taskAction) *cobra.Command {
