@@ -25,8 +25,19 @@ func (s *session) withListFlags(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// readParams turns KEY=VALUE, KEY=@FILE and KEY:=JSON into the params of job. schemas, if there are any, are by name.
-func (s *session) readParams(ctx context.Context, api client.Client, job tasks.Submission, pairs []string, schemas json.RawMessage) (json.RawMessage, error) {
+// readParams turns KEY=VALUE, KEY=@FILE and KEY:=JSON into an object. schemas, if there are any, are by name.
+func (s *session) readParams(pairs []string, schemas json.RawMessage) (json.RawMessage, error) {
+	return s.readPairs(pairs, schemas, nil)
+}
+
+// readJobParams is readParams for a skill or plan, whose lists can be CSV files.
+func (s *session) readJobParams(ctx context.Context, api client.Client, job tasks.Submission, pairs []string, schemas json.RawMessage) (json.RawMessage, error) {
+	return s.readPairs(pairs, schemas, func(name string, file []byte) (json.RawMessage, error) {
+		return s.readList(ctx, api, tasks.Upload{File: file, Param: name, Skill: job.Skill, Plan: job.Plan, Namespace: job.Namespace, Options: s.list})
+	})
+}
+
+func (s *session) readPairs(pairs []string, schemas json.RawMessage, readTable func(name string, file []byte) (json.RawMessage, error)) (json.RawMessage, error) {
 	var known map[string]json.RawMessage
 	_ = json.Unmarshal(schemas, &known) // The service has checked them.
 	params := map[string]any{}
@@ -45,8 +56,8 @@ func (s *session) readParams(ctx context.Context, api client.Client, job tasks.S
 				return nil, usage("%s: %v", name, err)
 			}
 		}
-		if inFile && !isJSON && isTable(path, value, known[name]) {
-			if params[name], err = s.readList(ctx, api, tasks.Upload{File: value, Param: name, Skill: job.Skill, Plan: job.Plan, Namespace: job.Namespace}); err != nil {
+		if inFile && !isJSON && readTable != nil && isTable(path, value, known[name]) {
+			if params[name], err = readTable(name, value); err != nil {
 				return nil, fmt.Errorf("%s: %w", path, err)
 			}
 		} else if params[name], err = readParam(value, isJSON, known[name]); err != nil {
@@ -70,7 +81,6 @@ func (s *session) readList(ctx context.Context, api client.Client, upload tasks.
 	if len(upload.File) > lists.MaxBytes {
 		return nil, usage("a list may have up to %d MiB", lists.MaxBytes>>20)
 	}
-	upload.Options = s.list
 	list, err := client.Post[lists.List](ctx, api, "/api/lists", upload)
 	if err == nil {
 		s.note("%s", strings.Join(append([]string{upload.Param + ": " + core.Count(list.Count, "row") + "."}, list.Notes...), "\n  "))

@@ -79,6 +79,6 @@ func (s *session) compose(ctx context.Context, api client.Client, submission *ta
 		submission.Input = strings.Join(args, " ")
 		return nil
 	}
-	submission.Params, err = s.readParams(ctx, api, *submission, args, schemas)
+	submission.Params, err = s.readJobParams(ctx, api, *submission, args, schemas)
 	return err
 }

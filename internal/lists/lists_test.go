@@ -154,12 +154,14 @@ func TestATotalNeverBecomesAnItem(t *testing.T) {
 	} {
 		assert.Equal(t, count, mustRead(t, items+last, Options{}).Count, last)
 	}
-	for _, last := range []string{"Total,,299,EUR", "Total,2 invoices,299,EUR", "Total due,x,299,EUR", ",,299,", "Week 4,Total,299,", "Yhteensä,,300.10,EUR", "Week 4,Total due,300.10,EUR", "Yhteensä,,300.10,EUR\nA-3,Acme,5,EUR"} {
+	for _, last := range []string{"Total,,299,EUR", "Total,2 invoices,299,EUR", "Total due,x,299,EUR", "Week 4,Total,299,", "Yhteensä,,300.10,EUR", "Week 4,Total due,300.10,EUR", "Yhteensä,,300.10,EUR\nA-3,Acme,5,EUR"} {
 		_, err := read(items+last, Options{})
 		require.ErrorContains(t, err, "row 4 ", last)
 		require.ErrorContains(t, err, "--no-totals", last)
 		assert.GreaterOrEqual(t, mustRead(t, items+last, Options{NoTotals: true}).Count, 3)
 	}
+	_, err := read(items+",,299,", Options{})
+	require.ErrorContains(t, err, "row 4 looks like a total")
 	list, err := Read([]byte("Payee,Sum due\nAcme,1.50\nBolt,2\nTotal,3.50"), "rows", nil, Options{})
 	require.NoError(t, err)
 	assert.Equal(t, `[{"payee":"Acme","sum_due":"1.50"},{"payee":"Bolt","sum_due":"2"}]`, string(list.Rows))
