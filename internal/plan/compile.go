@@ -19,39 +19,23 @@ const (
 	varItem   = "item"
 	varUser   = "user"
 	varNow    = "now"
+	varResult = "result"
+	varArgs   = "args"
+	varShow   = "show"
 )
 
-var language = expr.NewEnv(varParams, varSteps, varItem, varUser, varNow)
-
-// compiledStep is a step's expressions, ready to evaluate.
-type compiledStep struct {
-	forEach *expr.Expr
-	args    object
-	reads   []string
-	literal bool
-}
+var language = expr.NewEnv(varParams, varSteps, varItem, varUser, varNow, varResult, varArgs, varShow)
 
 // stepCompiler compiles the expressions of one step, and notes the steps that they read.
 type stepCompiler struct {
 	*parser
 	hasItem bool
-	reads   []string
-}
-
-func (p *parser) compile(s *Step) (compiled *compiledStep, err error) {
-	c := stepCompiler{parser: p}
-	compiled = &compiledStep{}
-	if s.ForEach != "" {
-		if compiled.forEach, err = c.expression(withoutBraces(s.ForEach)); err != nil {
-			return nil, fmt.Errorf("for_each: %w", err)
-		}
-		c.hasItem = true
-	}
-	if compiled.args, err = c.object(s.Args, path{"args"}); err != nil {
-		return nil, err
-	}
-	compiled.reads = sortedSet(c.reads)
-	return compiled, nil
+	// answered is the step's id while compiling what follows a call, which may read the call and its result.
+	answered string
+	// readsResult is set by an expression that does.
+	readsResult bool
+	reads       []string
+	err         error
 }
 
 // withoutBraces lets a key that takes an expression be written {{ like an argument }}. No
@@ -81,9 +65,12 @@ func (c *stepCompiler) expression(source string) (*expr.Expr, error) {
 	case !complete:
 		return nil, inExpression(source, errors.New("name the step that is read, as in steps.ID"))
 	case compiled.Uses(varItem) && !c.hasItem:
-		return nil, inExpression(source, errors.New("item has a value only in the args of a step with for_each"))
+		return nil, inExpression(source, errors.New("item has a value only under for_each"))
+	case c.answered == "" && (compiled.Uses(varResult) || compiled.Uses(varArgs) || compiled.Uses(varShow)):
+		return nil, inExpression(source, errors.New("result, args and show have values only in until, paginate, undo and a recheck's expect"))
 	}
-	c.reads = append(c.reads, reads...)
+	c.readsResult = c.readsResult || compiled.Uses(varResult) || slices.Contains(reads, c.answered)
+	c.reads = append(c.reads, slices.DeleteFunc(slices.Clone(reads), func(id string) bool { return id == c.answered })...)
 	return compiled, nil
 }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,64 +18,129 @@ type Scope struct {
 	Steps map[string]any
 	User  map[string]any
 	Now   time.Time
+	// Item is that of the group around the step.
+	Item any
+	// Meter, if set, makes several steps share the limits of one.
+	Meter *Meter
+}
+
+// Meter adds up the work and the output of expressions.
+type Meter struct {
+	cost  int64
+	bytes int
+}
+
+// Filled is a step made concrete for one item. A step with no for_each has one.
+type Filled struct {
+	Item any
+	// Args, Show, Undo and Recheck are a tool step's. Undo is nil if it waits for the result.
+	// The caller may change these maps, but not the lists and objects in them, which are shared.
+	Args, Show, Undo, Recheck map[string]any
+	// Value is that of a value or guard, or the text of a sleep, ask or input.
+	Value any
 }
 
 var errNotCompiled = errors.New("it was not made by Parse or Literal")
 
-// Expand returns the arguments of each of the step's calls: one, or one for each item of for_each.
-// The caller may change these maps, but not the lists and objects in them, which are shared with
-// the plan and the scope. Errors have the code core.CodeStepFailed.
-func (s Step) Expand(scope Scope) ([]map[string]any, error) {
-	calls, err := s.expand(scope)
-	if err != nil {
-		return nil, core.Errorf(core.CodeStepFailed, "step %q: %v", s.ID, err)
-	}
-	return calls, nil
-}
-
-func (s Step) expand(scope Scope) ([]map[string]any, error) {
+// Fill makes the step concrete for each item that `when` keeps, and returns the others too.
+// Errors have the code core.CodeStepFailed.
+func (s Step) Fill(scope Scope) (kept []Filled, leftOut []any, err error) {
 	if s.compiled == nil {
-		return nil, errNotCompiled
+		return nil, nil, s.Failure(errNotCompiled)
 	}
 	x := newExpansion(scope)
-	items, err := x.items(s.compiled.forEach)
-	if err != nil {
-		return nil, fmt.Errorf("for_each: %w", err)
-	}
-	calls := make([]map[string]any, len(items))
-	for i, item := range items {
-		x.varying[varItem] = item
-		args, err := s.compiled.args.fill(x)
-		if err != nil && s.ForEach != "" {
-			return nil, fmt.Errorf("item %d of %d: %w", i+1, len(items), err)
-		} else if err != nil {
-			return nil, err
+	items := []any{scope.Item}
+	if s.compiled.forEach != nil {
+		if items, err = x.items(s.compiled.forEach); err != nil {
+			return nil, nil, s.Failure(fmt.Errorf("for_each: %w", err))
 		}
-		calls[i] = args.(map[string]any)
 	}
-	return calls, nil
+	for i, item := range items {
+		switch filled, wanted, err := s.compiled.fill(x, item); {
+		case err != nil && s.ForEach != "":
+			return nil, nil, s.Failure(fmt.Errorf("item %d of %d: %w", i+1, len(items), err))
+		case err != nil:
+			return nil, nil, s.Failure(err)
+		case wanted:
+			kept = append(kept, filled)
+		default:
+			leftOut = append(leftOut, item)
+		}
+	}
+	return kept, leftOut, nil
+}
+
+// Expand returns the arguments of each of a tool step's calls.
+func (s Step) Expand(scope Scope) ([]map[string]any, error) {
+	kept, _, err := s.Fill(scope)
+	calls := make([]map[string]any, len(kept))
+	for i, filled := range kept {
+		calls[i] = filled.Args
+	}
+	return calls, err
+}
+
+// Failure names the step in an error. It returns nil for nil.
+func (s Step) Failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return core.Errorf(core.CodeStepFailed, "step %q: %v", s.ID, err)
+}
+
+func (c *compiledStep) fill(x *expansion, item any) (filled Filled, wanted bool, err error) {
+	x.varying[varItem], filled.Item = item, item
+	if c.when != nil {
+		if wanted, err = x.condition("when", c.when); !wanted {
+			return filled, false, err
+		}
+	}
+	if c.value != nil {
+		filled.Value, err = c.value.fill(x)
+		return filled, true, err
+	}
+	part := func(o object) (values map[string]any) {
+		if o != nil && err == nil {
+			values, err = o.values(x)
+		}
+		return values
+	}
+	filled.Args, filled.Show, filled.Recheck = part(c.args), part(c.show), part(c.recheck)
+	if x.varying[varArgs], x.varying[varShow] = filled.Args, filled.Show; !c.lateUndo {
+		filled.Undo = part(c.undo)
+	}
+	return filled, true, err
 }
 
 // expansion evaluates a step's expressions, and limits the work and output of them all.
 type expansion struct {
+	*Meter
 	fixed, varying map[string]any
 	bound          map[*expr.Expr]*expr.Bound
-	cost           int64
-	bytes          int
 }
 
 func newExpansion(scope Scope) *expansion {
 	return &expansion{
+		Meter:   cmp.Or(scope.Meter, &Meter{}),
 		fixed:   map[string]any{varParams: scope.Params, varSteps: scope.Steps, varUser: scope.User, varNow: scope.Now},
-		varying: map[string]any{},
+		varying: map[string]any{varItem: scope.Item},
 		bound:   map[*expr.Expr]*expr.Bound{},
 	}
 }
 
-func (x *expansion) items(forEach *expr.Expr) ([]any, error) {
-	if forEach == nil {
-		return []any{nil}, nil
+func (x *expansion) condition(key string, e *expr.Expr) (bool, error) {
+	value, err := x.evaluate(e)
+	met, isBool := value.(bool)
+	if err == nil && !isBool {
+		err = inExpression(e.String(), fmt.Errorf("it gives %s, not true or false", expr.KindOf(value)))
 	}
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", key, err)
+	}
+	return met, nil
+}
+
+func (x *expansion) items(forEach *expr.Expr) ([]any, error) {
 	value, err := x.evaluate(forEach)
 	if err != nil {
 		return nil, err

@@ -12,9 +12,6 @@ import (
 func inOrder(steps []Step) ([]Step, error) {
 	o := orderer{byID: map[string]Step{}, placed: map[string]bool{}}
 	for _, step := range steps {
-		if _, taken := o.byID[step.ID]; taken {
-			return nil, fmt.Errorf("step %q: another step has this id", step.ID)
-		}
 		o.byID[step.ID] = step
 	}
 	for _, step := range steps {
@@ -44,7 +41,7 @@ func (o *orderer) place(step Step, waiting []string) error {
 	for _, id := range step.After() {
 		earlier, ok := o.byID[id]
 		if !ok {
-			return fmt.Errorf("step %q: there is no step %.64q", step.ID, id)
+			return fmt.Errorf("step %q: %w", step.ID, noStep(id))
 		}
 		if err := o.place(earlier, waiting); err != nil {
 			return err
@@ -53,4 +50,24 @@ func (o *orderer) place(step Step, waiting []string) error {
 	o.placed[step.ID] = true
 	o.ordered = append(o.ordered, step)
 	return nil
+}
+
+func noStep(id string) error {
+	return fmt.Errorf("there is no step %.64q in reach; one inside a group is seen only by those after it in that group", id)
+}
+
+// inSequence makes each of a group's steps follow the one before it. It returns what they read
+// and what they wait for outside the group.
+func inSequence(steps []Step) (reads, after []string) {
+	earlier := map[string]bool{}
+	outside := func(ids []string) []string {
+		return slices.DeleteFunc(ids, func(id string) bool { return earlier[id] })
+	}
+	for i, step := range steps {
+		reads, after = append(reads, outside(step.Reads())...), append(after, outside(step.After())...)
+		if earlier[step.ID] = true; i > 0 {
+			step.compiled.after = append(step.compiled.after, steps[i-1].ID)
+		}
+	}
+	return reads, after
 }

@@ -66,7 +66,7 @@ func TestBadPlansAreRefused(t *testing.T) {
 		"steps[0]: must be an object, not a number":            planOf(`1`),
 		"steps[0]: id is missing":                              planOf(`{"tool": "s.t"}`),
 		"steps[0]: id must be a string of 1 to 64":             planOf(`{"id": "a/b", "tool": "s.t"}`),
-		`step "a": tool is missing`:                            planOf(`{"id": "a"}`),
+		`step "a": a step needs one of`:                        planOf(`{"id": "a"}`),
 		`step "a": tool must be the name`:                      planOf(`{"id": "a", "tool": "s.t\n"}`),
 		`step "a": unknown key "Tool"; a step may have id,`:    planOf(`{"id": "a", "Tool": "s.t"}`),
 		`step "a": another step has this id`:                   planOf(`{"id": "a", "tool": "s.t"}`, `{"id": "a", "tool": "s.t"}`),

@@ -3,10 +3,8 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
-
-	"countersign/internal/core"
+	"time"
 )
 
 // Limits on a plan.
@@ -31,6 +29,16 @@ const (
 	DefaultConcurrency = 8
 	// MaxConcurrency is the most that it may say.
 	MaxConcurrency = 64
+	// MaxGroupDepth is how deep groups may nest.
+	MaxGroupDepth = 4
+	// MaxStepRuns is the most steps in a task, counting those of a group once for each item.
+	MaxStepRuns = 50_000
+	// DefaultPages is how many pages are read at most, unless the step says, and MaxPages the most that it may say.
+	DefaultPages, MaxPages = 200, 2000
+	// DefaultEvery and DefaultTimeout apply to until, which may repeat its read up to MaxPolls times.
+	DefaultEvery, DefaultTimeout, MaxPolls = 5 * time.Second, 10 * time.Minute, 10_000
+	// MaxWait is the longest sleep.
+	MaxWait = 400 * 24 * time.Hour
 )
 
 // Values of a step's on_error.
@@ -43,6 +51,11 @@ const (
 // is safe to share.
 type Plan struct {
 	Steps []Step `json:"steps"`
+	// Answer, if set, is the template of the task's output.
+	Answer string `json:"answer,omitempty"`
+
+	answer      template
+	answerReads []string
 }
 
 // UnmarshalJSON is Parse, so that no plan is decoded without its checks.
@@ -57,62 +70,23 @@ func (p *Plan) UnmarshalJSON(data []byte) error {
 // Tools returns the tools that the plan may call, as it spells them, sorted.
 func (p *Plan) Tools() []string {
 	tools := []string{}
-	for _, step := range p.Steps {
-		tools = append(tools, step.Tool)
+	for step := range All(p.Steps) {
+		for _, use := range step.uses() {
+			tools = append(tools, use.tool)
+		}
 	}
 	return sortedSet(tools)
 }
 
-// Step calls a tool once, or once for each item of a list. Parse and Literal make them.
-type Step struct {
-	ID string `json:"id"`
-	// Tool is the name as the plan spells it.
-	Tool string `json:"tool"`
-	// Args are as written; Expand fills them in.
-	Args        map[string]any `json:"args,omitempty"`
-	ForEach     string         `json:"for_each,omitempty"`
-	Concurrency int            `json:"concurrency,omitempty"`
-	DependsOn   []string       `json:"depends_on,omitempty"`
-	OnError     string         `json:"on_error,omitempty"`
+// AnswerReads returns the steps that the answer refers to.
+func (p *Plan) AnswerReads() []string { return slices.Clone(p.answerReads) }
 
-	compiled *compiledStep
+// FillAnswer writes the task's output.
+func (p *Plan) FillAnswer(scope Scope) (string, error) {
+	filled, err := text{p.answer}.fill(newExpansion(scope))
+	answer, _ := filled.(string)
+	return answer, err
 }
-
-// Literal makes a step whose args are data: nothing in them is ever expanded.
-func Literal(id, tool string, args map[string]any) Step {
-	return Step{ID: id, Tool: tool, Args: args, compiled: &compiledStep{args: literalObject(args), literal: true}}
-}
-
-// MarshalJSON escapes the braces in a literal step, so that they are still data when parsed.
-func (s Step) MarshalJSON() ([]byte, error) {
-	type fields Step
-	if s.compiled != nil && s.compiled.literal {
-		s.Args = escape(s.Args).(map[string]any)
-	}
-	return core.Encode(fields(s))
-}
-
-// Reads returns the steps whose values this step's expressions refer to, sorted.
-func (s Step) Reads() []string {
-	if s.compiled == nil {
-		return nil
-	}
-	return slices.Clone(s.compiled.reads)
-}
-
-// After returns the steps that must finish first, sorted: Reads and DependsOn.
-func (s Step) After() []string { return sortedSet(append(s.Reads(), s.DependsOn...)) }
-
-// Width is how many of the step's calls may run at a time.
-func (s Step) Width() int {
-	if s.ForEach == "" {
-		return 1
-	}
-	return cmp.Or(s.Concurrency, DefaultConcurrency)
-}
-
-// Continues reports whether work goes on after one of the step's calls fails.
-func (s Step) Continues() bool { return s.OnError == OnErrorContinue }
 
 func sortedSet(names []string) []string {
 	slices.Sort(names)

@@ -109,7 +109,9 @@ func (o object) known() any {
 	return values
 }
 
-func (o object) fill(x *expansion) (_ any, err error) {
+func (o object) fill(x *expansion) (any, error) { return o.values(x) }
+
+func (o object) values(x *expansion) (_ map[string]any, err error) {
 	values := make(map[string]any, len(o))
 	x.bytes += objectBytes
 	for _, f := range o {
