@@ -17,37 +17,70 @@ type judgment struct {
 
 // clear puts the proposed calls before the gate. Reads that need nobody go at once. The rest
 // wait until those are in, and are then released together or not at all.
-func (r *round) clear() error {
-	if len(r.proposed) == 0 || r.tx.Task.Progress.Halted || r.awaitsConsent() {
+func (r *round) clear(live bool) (err error) {
+	if !r.tx.Task.Progress.Proposed || !live && (!r.tx.Task.DryRun || r.tx.Task.Progress.Halted) {
 		return nil
 	}
 	history := &history{round: r}
-	reads := slices.DeleteFunc(slices.Clone(r.proposed), func(call *core.Call) bool { return call.Risk != core.RiskRead })
-	judged, err := r.judge(reads, history)
+	calls, err := r.releaseReads(r.fresh, history)
+	if err == nil && r.backlog && !r.ended() && !r.gathering() && !r.awaitsConsent() {
+		if calls, err = r.tx.CallsIn(r.ctx, core.CallProposed); err == nil {
+			r.backlog = false
+			calls, err = r.releaseReads(calls, history)
+		}
+	}
+	r.tx.Task.Progress.Proposed = r.backlog || len(calls) > 0
+	if err != nil || len(calls) == 0 || r.ended() || r.gathering() || r.awaitsConsent() {
+		return err
+	}
+	judged, err := r.judge(calls, history)
 	if err != nil || r.ended() {
 		return err
 	}
-	r.release(slices.DeleteFunc(judged, func(j judgment) bool { return !j.unmet.None() }))
-	r.tx.SaveCalls(reads, nil)
-
-	r.proposed = slices.DeleteFunc(r.proposed, func(call *core.Call) bool { return call.Status != core.CallProposed })
-	if len(r.proposed) == 0 || slices.ContainsFunc(r.steps, func(s *step) bool {
-		return s.read && s.count(core.CallReady, core.CallSending) > 0 && r.maySend(s)
-	}) {
-		return nil
-	}
-	if judged, err = r.judge(r.proposed, history); err != nil || r.ended() {
+	if err := r.clearTogether(calls, judged, history); err != nil || r.ended() {
 		return err
 	}
-	if slices.ContainsFunc(judged, func(j judgment) bool { return !j.unmet.None() }) {
-		err = r.askPeople(judged, history)
-	} else {
-		err = r.releaseWithinQuota(judged)
+	r.tx.Task.Progress.Proposed = false // Unless some still are, which saving them notes.
+	r.tx.SaveCalls(calls, nil)
+	return nil
+}
+
+func (r *round) clearTogether(calls []*core.Call, judged []judgment, history *history) error {
+	taken, err := r.tx.SkipTaken(r.ctx, calls)
+	switch r.again = len(taken) > 0; {
+	case err != nil || r.again:
+		return err
+	case r.tx.Task.DryRun:
+		return r.stopAtPreview(judged, history)
+	case slices.ContainsFunc(judged, func(j judgment) bool { return !j.unmet.None() }):
+		return r.askPeople(judged, history)
 	}
-	if !r.ended() {
-		r.tx.SaveCalls(r.proposed, nil)
+	// All at once, so that a quota does not run out in the middle of a payment run.
+	refusal, err := r.tx.Afford(r.ctx, r.tx.Authority.QuotasOver(r.tx.Task.Namespace), store.Use{Calls: int64(len(judged))})
+	if err != nil {
+		return err
+	} else if refusal != nil {
+		return r.end(core.StatusFailed, refusal)
 	}
-	return err
+	r.release(judged)
+	return nil
+}
+
+// releaseReads returns the calls that are still proposed.
+func (r *round) releaseReads(calls []*core.Call, history *history) ([]*core.Call, error) {
+	reads := slices.DeleteFunc(slices.Clone(calls), func(call *core.Call) bool { return call.Risk != core.RiskRead })
+	judged, err := r.judge(reads, history)
+	if err != nil || r.ended() {
+		return nil, err
+	}
+	r.release(slices.DeleteFunc(judged, func(j judgment) bool { return !j.unmet.None() }))
+	r.tx.SaveCalls(reads, nil)
+	return slices.DeleteFunc(calls, func(call *core.Call) bool { return call.Status != core.CallProposed }), nil
+}
+
+// gathering reports whether answers are on their way that may lead to more calls for the same request.
+func (r *round) gathering() bool {
+	return len(r.asks) > 0 || slices.ContainsFunc(r.lanes, func(l lane) bool { return l.gathers && l.row.Count(core.CallReady, core.CallSending) > 0 })
 }
 
 // judge gives each call its verdict. One denial ends the task.
@@ -83,21 +116,18 @@ func verdictDetail(call *core.Call, verdict boundary.Verdict) store.Detail {
 	return store.Detail{"call": call.ID(), "digest": call.Digest, "risk": call.Risk, "args": call.Args, "verdict": verdict}
 }
 
-// releaseWithinQuota keeps a quota from running out in the middle of a payment run.
-func (r *round) releaseWithinQuota(judged []judgment) error {
-	refusal, err := r.tx.Afford(r.ctx, r.tx.Authority.QuotasOver(r.tx.Task.Namespace), store.Use{Calls: int64(len(judged))})
-	if err != nil {
-		return err
-	} else if refusal != nil {
-		return r.end(core.StatusFailed, refusal)
-	}
-	r.release(judged)
-	return nil
-}
-
 func (r *round) release(judged []judgment) {
 	for _, j := range judged {
 		j.call.Status, j.call.RetryAt = core.CallReady, &r.tx.Now
-		r.recount(j.call, core.CallProposed)
+		row := r.rows[j.call.Step]
+		if row == nil {
+			continue // Its frame is not open yet.
+		}
+		row.Counts[core.CallProposed]--
+		row.Counts[core.CallReady]++
+		row.Approved = row.Approved || len(j.call.Requests) > 0
+		if row.Claimable++; row.Claimable == 1 || j.call.N < row.First {
+			row.First = j.call.N
+		}
 	}
 }

@@ -5,10 +5,30 @@ import (
 	"slices"
 
 	"countersign/internal/core"
+	"countersign/internal/store"
 )
 
 // maxQuickCalls is the most calls that are tried in a local activity.
 const maxQuickCalls = 50
+
+// A lane is a step whose turn it is to send, with the terms of its work.
+type lane struct {
+	core.Work
+	row *store.StepProgress
+	// gathers is true of reads that a request should wait for, and undoable of calls that have an undo.
+	gathers, undoable bool
+}
+
+func (r *round) laneOf(s *step) lane {
+	l := lane{
+		row: s.row, gathers: r.reads(s.row.Tool) && s.Until == "", undoable: s.Undo != nil,
+		Work: core.Work{Width: s.Width(), Continues: r.continues(s), Contained: s.frame.contained(), Direct: r.script.direct},
+	}
+	if recheck := r.rows[s.id+core.SuffixRecheck]; recheck != nil {
+		l.Recheck = recheck.Tool
+	}
+	return l
+}
 
 // doubtLimit is how many calls of a step may have an unknown outcome before the rest wait for
 // a person. A step that sends one at a time keeps its order, and so waits at the first.
@@ -19,56 +39,62 @@ func doubtLimit(width int) int {
 	return 4 * width
 }
 
-// dispatch hands the workflow each step that can send, or finishes the round if none ever will.
+// dispatch hands the workflow each step that can call a tool or the model now.
 func (r *round) dispatch() error {
-	if r.tx.Task.Progress.Halted {
-		if err := r.tx.DropUnsent(r.ctx); err != nil {
+	for _, l := range r.lanes {
+		if l.Direct && l.row.Claimable > 0 && r.reads(l.row.Tool) && r.sources.Out(core.SourceOf(l.row.Tool)) && !slices.Contains(r.busy, r.workOf(l).Key()) {
+			calls, err := r.tx.StepCallsIn(r.ctx, l.row.ID, core.CallReady, core.CallSending)
+			r.giveUp(calls, core.CallFailed, fmt.Sprintf("source %s cannot be reached now", core.SourceOf(l.row.Tool)))
 			return err
 		}
-		if err := r.load(); err != nil {
+	}
+	for _, l := range r.lanes {
+		if recheck := r.rows[l.row.ID+core.SuffixRecheck]; l.row.Claimable > 0 && (recheck == nil || recheck.Count(core.CallProposed) == 0) {
+			r.dispatchLane(l)
+		}
+	}
+	for _, id := range r.asks {
+		if err := r.useModel(core.Work{TaskID: r.tx.Task.ID, Round: r.tx.Task.Progress.Round, Step: id}); err != nil || r.ended() {
 			return err
 		}
 	}
-	live := r.awaitsConsent()
-	for _, s := range r.steps {
-		if s.done == nil {
-			continue
-		}
-		if s.done.Claimable > 0 && r.maySend(s) {
-			sending, err := r.dispatchStep(s)
-			if err != nil {
-				return err
-			}
-			live = live || sending
-		}
-		live = live || s.count(core.CallSending, core.CallUnknown) > 0
-	}
-	if live {
-		return nil
-	}
-	return r.finish()
+	return nil
 }
 
-func (r *round) dispatchStep(s *step) (live bool, err error) {
-	work := core.Work{
-		TaskID: r.tx.Task.ID, Round: r.tx.Task.Progress.Round, Step: s.ID, Tool: s.done.Tool,
-		Calls: s.done.Claimable, After: s.done.First - 1, Width: s.Width(), Continues: r.continues(s), Direct: r.script.direct,
-		Quick: s.done.Claimable <= maxQuickCalls && (s.read || !s.done.Approved),
-	}
-	source := core.SourceOf(work.Tool)
-	doubts := s.count(core.CallReady, core.CallSending, core.CallUnknown) - s.done.Claimable
-	switch halted := r.gate.Halted(r.gate.Tool(work.Tool)); {
+func (r *round) workOf(l lane) core.Work {
+	work, row := l.Work, l.row
+	work.TaskID, work.Round, work.Step, work.Tool = r.tx.Task.ID, r.tx.Task.Progress.Round, row.ID, row.Tool
+	work.Calls, work.After = row.Claimable, row.First-1
+	work.Quick = row.Claimable <= maxQuickCalls && (r.reads(row.Tool) || !row.Approved)
+	return work
+}
+
+func (r *round) dispatchLane(l lane) {
+	work, row := r.workOf(l), l.row
+	doubts := row.Count(core.CallReady, core.CallSending, core.CallUnknown) - row.Claimable
+	switch obstacle := r.obstacle(work.Tool, work.Recheck); {
 	case slices.Contains(r.busy, work.Key()):
-	case halted != "":
-		r.hold(halted)
-	case r.sources.Out(source) && s.read && work.Direct:
-		return false, r.giveUp(s, core.CallFailed, fmt.Sprintf("source %s cannot be reached now", source))
-	case r.sources.Out(source):
-		r.hold(fmt.Sprintf("source %s cannot be reached", source))
-	case s.done.RetryAt != nil && s.done.RetryAt.After(r.tx.Now):
-		r.lookAgain(s.done.RetryAt)
+	case obstacle != "":
+		r.hold(obstacle)
+	case row.RetryAt != nil && row.RetryAt.After(r.tx.Now):
+		r.lookAgain(row.RetryAt)
 	case doubts < doubtLimit(work.Width):
 		r.work = append(r.work, work)
+		if l.undoable && row.UndoOrder == 0 {
+			row.UndoOrder = r.tx.Task.Events + 1
+			r.save(row)
+		}
 	}
-	return true, nil
+}
+
+// obstacle says what keeps any of tools from being called now, if anything does.
+func (r *round) obstacle(tools ...string) string {
+	for _, name := range tools {
+		if halted := r.gate.Halted(r.gate.Tool(name)); halted != "" {
+			return halted
+		} else if source := core.SourceOf(name); r.sources.Out(source) {
+			return fmt.Sprintf("source %s cannot be reached", source)
+		}
+	}
+	return ""
 }

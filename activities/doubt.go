@@ -10,24 +10,25 @@ import (
 	"countersign/internal/store"
 )
 
-// openClaims gives up on the claims that are past their deadline, and returns the round's steps as they then stand.
-func (m *advance) openClaims() ([]store.StepProgress, error) {
-	steps, err := m.tx.Steps(m.ctx)
+// watchClaims deals with a step's claims that are past their deadline.
+func (r *round) watchClaims(row *store.StepProgress) error {
+	if row.Deadline == nil || row.Deadline.After(r.tx.Now) {
+		r.lookAgain(row.Deadline)
+		return nil
+	}
+	open, err := r.tx.StepCallsIn(r.ctx, row.ID, core.CallSending)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if slices.ContainsFunc(steps, func(s store.StepProgress) bool { return s.Deadline != nil && !s.Deadline.After(m.tx.Now) }) {
-		if err := m.doubtOverdue(); err != nil {
-			return nil, err
+	var doubted []*core.Call
+	for _, call := range r.overdue(open) {
+		if handled, err := r.verify(call); err != nil {
+			return err
+		} else if !handled {
+			doubted, r.again = append(doubted, call), true
 		}
-		if steps, err = m.tx.Steps(m.ctx); err != nil {
-			return nil, err
-		}
 	}
-	for _, s := range steps {
-		m.lookAgain(s.Deadline)
-	}
-	return steps, nil
+	return r.doubt(doubted)
 }
 
 // watchOpenClaims is all that is left to do for a task that has ended.
@@ -36,29 +37,36 @@ func (m *advance) watchOpenClaims() error {
 	if m.tx.Task.Status == core.StatusSucceeded {
 		return nil
 	}
-	_, err := m.openClaims()
-	return err
-}
-
-func (m *advance) doubtOverdue() error {
-	calls, err := m.tx.CallsIn(m.ctx, core.CallSending)
+	open, err := m.tx.CallsIn(m.ctx, core.CallSending)
 	if err != nil {
 		return err
 	}
-	calls = slices.DeleteFunc(calls, func(call *core.Call) bool { return call.RetryAt != nil || call.Deadline.After(m.tx.Now) })
+	return m.doubt(m.overdue(open))
+}
+
+// overdue returns the claims that may not be sent again and whose time is up, and sees that the others are looked at.
+func (m *advance) overdue(open []*core.Call) []*core.Call {
+	return slices.DeleteFunc(open, func(call *core.Call) bool {
+		inTime := call.Deadline.After(m.tx.Now)
+		if inTime && call.RetryAt == nil {
+			m.lookAgain(call.Deadline)
+		}
+		return inTime || call.RetryAt != nil
+	})
+}
+
+// doubt gives up on claims. A read has then failed, and a write goes to a person.
+func (m *advance) doubt(calls []*core.Call) error {
 	consents, err := m.tx.Consents(m.ctx, calls)
 	if err != nil {
 		return err
 	}
 	for _, call := range calls {
 		why := cmp.Or(call.Note, "no result was stored, as when the service stops in the middle of a call")
-		status := core.CallUnknown
 		if call.Risk == core.RiskRead {
-			status = core.CallFailed
-		}
-		m.tx.Conclude(call, status, why)
-		m.tx.Record(core.System, "call."+string(status), call.Tool, store.Detail{"call": call.ID(), "attempt": call.Attempt, "note": why})
-		if status == core.CallUnknown {
+			m.tx.GiveUp(core.System, call, core.CallFailed, why)
+		} else {
+			m.tx.GiveUp(core.System, call, core.CallUnknown, why)
 			m.askToReconcile(call, consents)
 		}
 	}
@@ -79,6 +87,7 @@ func (m *advance) askToReconcile(call *core.Call, consents []core.Consent) {
 	}
 	heading := fmt.Sprintf("This call may or may not have happened. Look in %s, then answer applied or not_applied. Only not_applied sends it again.",
 		core.SourceOf(call.Tool))
-	request.Summary = preview.Restate(m.gate.Catalog, heading, request.Calls, []string{call.Note})
+	preview.Restate(m.gate.Catalog, &request, heading, []string{call.Note})
+	m.remindEvery(&request, remindAfter)
 	m.tx.OpenRequest(&request, []*core.Call{call})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"countersign/boundary"
@@ -11,41 +12,50 @@ import (
 	"countersign/internal/preview"
 )
 
-// requestLife is how long people have to decide, unless a rule says otherwise.
-const requestLife = 30 * 24 * time.Hour
-
 // askPeople opens the requester's request or, once that is given, the approvers'.
 func (r *round) askPeople(judged []judgment, history *history) error {
-	var demands []boundary.Demand
+	demands, err := r.demands(judged)
+	if err != nil || r.ended() {
+		return err
+	}
+	if unconfirmed := those(judged, func(unmet boundary.Unmet) bool { return unmet.Confirm }); len(unconfirmed) > 0 {
+		return r.request(core.Request{Kind: core.KindConfirm, Audience: r.requester(), Quorum: 1}, unconfirmed, history)
+	}
+	for _, demand := range demands {
+		if err := r.request(core.Request{Kind: core.KindApprove, Audience: demand.Audience(), Quorum: demand.Quorum}, demanding(judged, demand), history); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *round) requester() core.Audience {
+	return core.Audience{Roles: []string{}, Namespace: r.tx.Task.Namespace}
+}
+
+// demands merges the approvals that calls lack. It ends the task if too few people could give one.
+func (r *round) demands(judged []judgment) (demands []boundary.Demand, err error) {
 	for _, j := range judged {
 		for _, demand := range j.unmet.Approvals {
 			demands = boundary.Merge(demands, demand)
 		}
 	}
-	demanding := func(demand boundary.Demand) []judgment {
-		return those(judged, func(unmet boundary.Unmet) bool { return slices.ContainsFunc(unmet.Approvals, demand.SameAudience) })
-	}
 	for _, demand := range demands {
 		users, err := r.tx.UsersWithRole(r.ctx, demand.Role)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if why := r.gate.Shortage(demand, users); why != "" {
-			first := demanding(demand)[0]
+			first := demanding(judged, demand)[0]
 			first.verdict.Denials = []boundary.Reason{{Line: boundary.LineRule, Text: why}}
-			return deny(r.ctx, r.tx, first.call, first.verdict, core.CodeNoApprover)
+			return nil, deny(r.ctx, r.tx, first.call, first.verdict, core.CodeNoApprover)
 		}
 	}
-	if unconfirmed := those(judged, func(unmet boundary.Unmet) bool { return unmet.Confirm }); len(unconfirmed) > 0 {
-		requester := core.Audience{Roles: []string{}, Namespace: r.tx.Task.Namespace}
-		return r.request(core.Request{Kind: core.KindConfirm, Audience: requester, Quorum: 1}, unconfirmed, history)
-	}
-	for _, demand := range demands {
-		if err := r.request(core.Request{Kind: core.KindApprove, Audience: demand.Audience(), Quorum: demand.Quorum}, demanding(demand), history); err != nil {
-			return err
-		}
-	}
-	return nil
+	return demands, nil
+}
+
+func demanding(judged []judgment, demand boundary.Demand) []judgment {
+	return those(judged, func(unmet boundary.Unmet) bool { return slices.ContainsFunc(unmet.Approvals, demand.SameAudience) })
 }
 
 func those(judged []judgment, lacking func(boundary.Unmet) bool) []judgment {
@@ -53,34 +63,92 @@ func those(judged []judgment, lacking func(boundary.Unmet) bool) []judgment {
 }
 
 func (r *round) request(request core.Request, judged []judgment, history *history) error {
+	heading := fmt.Sprintf("%s asks to send %s in %s.", r.tx.Task.Requester, core.Count(len(judged), "call"), r.tx.Task.Namespace)
+	if err := r.restate(&request, heading, judged, history); err != nil {
+		return err
+	}
+	calls := make([]*core.Call, len(judged))
+	var life, pause time.Duration
+	for i, j := range judged {
+		calls[i], life, pause = j.call, boundary.Sooner(life, j.verdict.Expires), boundary.Sooner(pause, j.verdict.Remind)
+		for _, escalation := range j.verdict.Escalations {
+			if at := r.tx.Now.Add(escalation.After); slices.Contains(request.Roles, escalation.From) && (request.EscalateAt == nil || at.Before(*request.EscalateAt)) {
+				request.EscalateAt, request.EscalateTo = &at, escalation.To
+			}
+		}
+	}
+	r.openRequest(request, calls, life, pause)
+	return nil
+}
+
+func (r *round) restate(request *core.Request, heading string, judged []judgment, history *history) error {
 	origins, err := history.Origins()
 	if err != nil {
 		return err
 	}
-	if err := history.loadTwins(r.proposed); err != nil {
+	calls := make([]*core.Call, len(judged))
+	for i, j := range judged {
+		calls[i] = j.call
+	}
+	if err := history.loadTwins(calls); err != nil {
 		return err
 	}
-	var calls []*core.Call
 	var reasons []string
-	var life time.Duration
 	for _, j := range judged {
-		calls = append(calls, j.call)
-		request.Calls = append(request.Calls, line(j.call, origins.Of(j.call, r.gate.Tool(j.call.Tool)), history.warnings(j.call)))
+		request.Calls = append(request.Calls, line(j.call, r.originsOf(j.call, origins), history.warnings(j.call)))
 		for _, reason := range j.verdict.Reasons {
 			if !slices.Contains(reasons, reason.Text) {
 				reasons = append(reasons, reason.Text)
 			}
 		}
-		life = boundary.Sooner(life, j.verdict.Expires)
 	}
-	request.ExpiresAt = new(r.tx.Now.Add(cmp.Or(life, requestLife)))
-	heading := fmt.Sprintf("%s asks to send %s in %s.", r.tx.Task.Requester, core.Count(len(calls), "call"), r.tx.Task.Namespace)
-	request.Summary = preview.Restate(r.gate.Catalog, heading, request.Calls, reasons)
-	r.tx.OpenRequest(&request, calls)
-	r.open = append(r.open, request)
-	return nil
+	if request.LeftOut, err = r.tx.LeftOut(r.ctx); err == nil {
+		preview.Restate(r.gate.Catalog, request, heading, reasons)
+	}
+	return err
+}
+
+func (r *round) originsOf(call *core.Call, all *boundary.Origins) map[string]string {
+	origins := all.Of(call, r.gate.Tool(call.Tool))
+	for path, origin := range origins {
+		argument := path[:strings.IndexAny(path+".", ".[")]
+		if editor := cmp.Or(call.Ties.Edited[path], call.Ties.Edited[argument]); editor != "" {
+			origins[path] = "an edit by " + editor
+		} else if origin == boundary.OriginComputed && r.script.asks {
+			origins[path] = boundary.OriginModel // The plan may have had it from an ask.
+		}
+	}
+	return origins
 }
 
 func line(call *core.Call, origins map[string]string, warnings []string) core.Line {
-	return core.Line{ID: call.ID(), Tool: call.Tool, Risk: call.Risk, Args: call.Args, Origins: origins, Warnings: warnings}
+	shown := core.Line{ID: call.ID(), Tool: call.Tool, Risk: call.Risk, Args: call.Args, Show: call.Ties.Show, Origins: origins, Warnings: warnings}
+	if call.Ties.Undoes != 0 {
+		shown.Undoes = core.CallID(call.TaskID, call.Ties.Undoes)
+	}
+	if call.Ties.Held != "" {
+		shown.Warnings = append(shown.Warnings, call.Ties.Held)
+	}
+	if call.Ties.Edited != nil && (call.Ties.Show != nil || call.Ties.Recheck != 0) {
+		shown.Warnings = append(shown.Warnings, "edited: what is shown beside it, and its recheck, are from before the edit")
+	}
+	return shown
+}
+
+// stopAtPreview ends a dry run with what people would have been shown.
+func (r *round) stopAtPreview(judged []judgment, history *history) error {
+	demands, err := r.demands(judged)
+	if err != nil || r.ended() {
+		return err
+	}
+	var shown core.Request
+	if err := r.restate(&shown, fmt.Sprintf("Dry run: nothing was changed. It would send %s.", core.Count(len(judged), "call")), judged, history); err != nil {
+		return err
+	}
+	for _, demand := range demands {
+		shown.Summary += "\nIt would wait for " + core.Request{Kind: core.KindApprove, Audience: demand.Audience(), Quorum: demand.Quorum}.Deciders() + "."
+	}
+	err = r.tx.DropUnsent(r.ctx)
+	r.tx.Succeed(shown.Summary)
+	return err
 }

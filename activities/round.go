@@ -8,152 +8,164 @@ import (
 	"countersign/internal/store"
 )
 
-// A round is a script and how far it has come.
+// A round is one look at a script and how far it has come.
 type round struct {
 	*advance
 	script *script
-	steps  []*step
-	byID   map[string]*step
-	// proposed are the calls that the gate has yet to clear, in order.
-	proposed []*core.Call
-	// values are those of finished steps, loaded when another refers to them.
-	values map[string]any
+	values *values
+	meter  *plan.Meter
+
+	// rows are those of the frames that are loaded. Only frames that are open get loaded, so a long group costs no more per look.
+	rows   map[string]*store.StepProgress
+	loaded map[string]bool
+	// lanes and asks are the steps whose turn it is to call a tool or the model.
+	lanes []lane
+	asks  []string
+	// fresh are the calls proposed in this look. backlog is true if there may be others.
+	fresh   []*core.Call
+	backlog bool
+	// again is set when something has changed under what was loaded, so that the look must start over.
+	again bool
 	// refusal says why a plan that the model proposed cannot run at all.
 	refusal string
 }
 
-// A step is a plan's step and its calls.
-type step struct {
-	plan.Step
-	// done is nil until the step has been expanded into calls.
-	done *store.StepProgress
-	// read is true if its tool only reads.
-	read bool
-}
-
-func (s *step) count(statuses ...core.CallStatus) int {
-	if s.done == nil {
-		return 0
-	}
-	return s.done.Count(statuses...)
-}
-
-func (s *step) finished() bool {
-	return s.done != nil && s.count(core.CallProposed, core.CallReady, core.CallSending, core.CallUnknown, core.CallNotSent) == 0
-}
-
-func (s *step) failed() bool {
-	return s.done != nil && (s.done.Error != "" || s.count(core.CallFailed) > 0)
-}
-
-// skipped reports whether all that the step would have done was struck out.
-func (s *step) skipped() bool {
-	return s.finished() && (s.done.Skipped || s.count(core.CallSkipped) > 0 && s.count(core.CallSucceeded, core.CallFailed) == 0)
-}
-
-func (r *round) continues(s *step) bool { return r.script.direct || s.Continues() }
-
-// mayExpand reports whether all that a step refers to is known. A step with a failed call has
-// no value yet: a retry would change it.
-func (r *round) mayExpand(s *step) bool {
-	return !slices.ContainsFunc(s.Reads(), func(id string) bool { return !r.byID[id].finished() || r.byID[id].failed() })
-}
-
-// maySend reports whether all that a step comes after is over.
-func (r *round) maySend(s *step) bool {
-	return !slices.ContainsFunc(s.After(), func(id string) bool {
-		before := r.byID[id]
-		return !before.finished() || before.failed() && !r.continues(before)
-	})
-}
-
-// execute moves a round through its stages, any of which may end the task.
+// execute looks at the current round until there is nothing more to do in it for now.
 func (m *advance) execute() error {
 	script, err := m.script(m.ctx, m.tx.Reader, m.tx.Task.ID, m.tx.Task.Progress.Round)
 	if err != nil {
 		return err
 	}
-	r := &round{advance: m, script: script, values: map[string]any{}}
-	for _, stage := range []func() error{r.load, r.expire, r.checkWhole, r.expand, r.clear, r.dispatch} {
-		if err := stage(); err != nil || m.ended() {
+	values, meter := newValues(m.ctx, m.tx, script, m.gate.User()), &plan.Meter{}
+	for {
+		r := &round{
+			advance: m, script: script, values: values, meter: meter,
+			rows: map[string]*store.StepProgress{}, loaded: map[string]bool{}, backlog: m.tx.Task.Progress.Proposed,
+		}
+		m.held, m.due = "", nil
+		if err := r.look(); err != nil || m.ended() || !r.again {
+			return err
+		}
+	}
+}
+
+func (r *round) look() error {
+	var seen sight
+	stages := []func() error{
+		r.stopIfHalted,
+		func() error { return r.load("") },
+		r.watchRequests,
+		r.checkWhole,
+		func() (err error) { seen, err = r.walkPlan(); return err },
+		func() error { return r.clear(seen.live) },
+		func() error {
+			if seen.live {
+				return r.dispatch()
+			}
+			return r.finish(seen.whole)
+		},
+	}
+	for _, stage := range stages {
+		if err := stage(); err != nil || r.ended() || r.again {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *round) load() error {
-	progress, err := r.openClaims()
+func (r *round) stopIfHalted() error {
+	progress := &r.tx.Task.Progress
+	if !progress.Halted || progress.Dropped {
+		return nil
+	}
+	progress.Dropped = true
+	return r.tx.StopSteps(r.ctx, "")
+}
+
+func (r *round) load(frame string) error {
+	if r.loaded[frame] {
+		return nil
+	}
+	rows, err := r.tx.Steps(r.ctx, frame)
 	if err != nil {
 		return err
 	}
-	r.open, r.steps, r.byID = nil, nil, map[string]*step{}
-	for _, planned := range r.script.plan.Steps {
-		s := &step{Step: planned}
-		r.steps, r.byID[s.ID] = append(r.steps, s), s
-	}
-	proposed, unknown := 0, 0
-	for i := range progress {
-		s := r.byID[progress[i].ID]
-		s.done = &progress[i]
-		tool := r.gate.Tool(s.done.Tool)
-		s.read = tool != nil && tool.Risk == core.RiskRead
-		proposed, unknown = proposed+s.count(core.CallProposed), unknown+s.count(core.CallUnknown)
-	}
-	if proposed+unknown > 0 {
-		if r.open, err = r.tx.OpenRequests(r.ctx); err != nil {
-			return err
+	r.loaded[frame] = true
+	for _, row := range rows {
+		if row.State.Run == r.tx.Task.Progress.Run || revive(row) {
+			r.rows[row.ID] = row
 		}
 	}
-	if proposed > 0 && !r.awaitsConsent() {
-		r.proposed, err = r.tx.CallsIn(r.ctx, core.CallProposed)
-	}
-	return err
-}
-
-func (r *round) awaitsConsent() bool {
-	return slices.ContainsFunc(r.open, func(request core.Request) bool { return request.Kind != core.KindReconcile })
-}
-
-func (r *round) expire() error {
-	for _, request := range r.open {
-		if request.ExpiresAt != nil && !request.ExpiresAt.After(r.tx.Now) {
-			r.tx.CloseRequest(request, core.RequestExpired)
-			return r.end(core.StatusExpired, core.Errorf(core.CodeExpired, "the request to %s was not decided in time", request.Kind))
+	for _, row := range rows {
+		if err := r.watchClaims(row); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// recount keeps a step's tally in line with a call that has just left the status was.
-func (r *round) recount(call *core.Call, was core.CallStatus) {
-	tally := &r.byID[call.Step].done.Tally
-	tally.Counts[was]--
-	tally.Counts[call.Status]++
-	tally.Approved = tally.Approved || len(call.Requests) > 0
-	if call.RetryAt != nil {
-		if tally.Claimable == 0 || call.N < tally.First {
-			tally.First = call.N
-		}
-		tally.Claimable++
+// revive forgets what stopped a step in an earlier run of the task. It reports whether anything is left of the step.
+func revive(row *store.StepProgress) bool {
+	state := &row.State
+	if row.Error != "" && len(row.Counts) == 0 {
+		return false
 	}
+	if row.Error != "" || state.Items > 0 && !row.Skipped {
+		row.Error, row.Over = "", false
+	}
+	state.GiveUp, state.Begun, state.Open, state.Failed, state.Broken = nil, 0, nil, 0, false
+	return true
 }
 
-// giveUp concludes those of a step's calls that have not been sent, or that were only reads.
-func (r *round) giveUp(s *step, status core.CallStatus, note string) error {
-	unsent := []core.CallStatus{core.CallProposed, core.CallReady}
-	if s.read {
-		unsent = append(unsent, core.CallSending)
+// put stores a step, and returns it as the rest of this look will see it.
+func (r *round) put(step core.Step, data store.StepData) *store.StepProgress {
+	r.tx.PutStep(step, data)
+	if r.rows[step.ID] == nil {
+		r.rows[step.ID] = &store.StepProgress{Tally: store.Tally{Counts: map[core.CallStatus]int{}}}
 	}
-	calls, err := r.tx.StepCallsIn(r.ctx, s.ID, unsent...)
+	r.rows[step.ID].Step = step
+	return r.rows[step.ID]
+}
+
+func (r *round) save(row *store.StepProgress) { r.tx.PutStep(row.Step, store.StepData{}) }
+
+// propose adds calls to a step, for the gate to judge.
+func (r *round) propose(row *store.StepProgress, calls []*core.Call) {
 	for _, call := range calls {
-		was := call.Status
-		r.tx.Conclude(call, status, note)
-		r.tx.Record(core.System, "call."+string(status), call.Tool, store.Detail{"call": call.ID(), "note": note})
-		r.recount(call, was)
+		call.Step = row.ID
+	}
+	r.tx.AddCalls(calls)
+	row.Counts[core.CallProposed] += len(calls)
+	r.fresh = append(r.fresh, calls...)
+}
+
+func (r *round) awaitsConsent() bool {
+	return slices.ContainsFunc(r.open, func(request core.Request) bool { return request.Kind.Consents() })
+}
+
+// giveUp concludes calls that will not be sent.
+func (r *round) giveUp(calls []*core.Call, status core.CallStatus, note string) {
+	for _, call := range calls {
+		r.tx.GiveUp(core.System, call, status, note)
 	}
 	r.tx.SaveCalls(calls, nil)
-	s.done.Claimable = 0
-	r.proposed = slices.DeleteFunc(r.proposed, func(call *core.Call) bool { return call.Step == s.ID })
-	return err
+	r.again = r.again || len(calls) > 0
+}
+
+// unsettled are the statuses of a call that has not had its turn, or whose outcome is not in.
+var unsettled = []core.CallStatus{core.CallProposed, core.CallReady, core.CallSending, core.CallUnknown, core.CallNotSent}
+
+// These take nil for a step that has not begun.
+
+func failed(row *store.StepProgress) bool {
+	return row != nil && (row.Error != "" || row.Count(core.CallFailed) > 0 || row.State.Failed > 0)
+}
+
+func finished(row *store.StepProgress) bool {
+	return row != nil && row.Count(unsettled...) == 0 && (row.Over || row.Count(core.CallFailed) > 0)
+}
+
+// struck reports whether all that a step would have done was skipped.
+func struck(row *store.StepProgress) bool {
+	return finished(row) && (row.Skipped || row.Count(core.CallSkipped) > 0 && row.Count(core.CallSucceeded, core.CallFailed) == 0)
 }

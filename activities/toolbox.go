@@ -15,7 +15,7 @@ import (
 
 // The functions that Countersign answers itself. No tool can have these names, which lack "__".
 const (
-	proposePlan = "propose_plan"
+	proposePlan = plan.Function
 	findTools   = "find_tools"
 	readResult  = "read_result"
 )

@@ -17,6 +17,7 @@ func (g *Gate) Examine(calls []*core.Call, history History) error {
 		if tool == nil {
 			continue
 		}
+		examineOnce(tool, call)
 		if err := g.examineRules(tool, call, history); err != nil {
 			return err
 		}

@@ -99,6 +99,12 @@ func (g *Gate) Check(call *core.Call) Verdict {
 	if call.Findings.Repeats != "" {
 		verdict.needConfirmation(LineRepeat, "it repeats an earlier call of this task")
 	}
+	if call.Ties.Held != "" {
+		verdict.needConfirmation(LineRecheck, "a recheck just before sending did not find what the plan expects")
+	}
+	if call.Ties.Revised != "" {
+		verdict.needConfirmation(LineRevision, call.Ties.Revised)
+	}
 	return verdict
 }
 

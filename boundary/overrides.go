@@ -1,6 +1,7 @@
 package boundary
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,7 +10,7 @@ import (
 	"countersign/internal/plan/expr"
 )
 
-var argsEnv = expr.NewEnv("args")
+var argsEnv, resultEnv = expr.NewEnv("args"), expr.NewEnv("args", "result")
 
 // aim is how closely a pattern names a tool.
 type aim int
@@ -34,7 +35,8 @@ func aimOf(pattern string) aim {
 type override struct {
 	core.Override
 	aim              aim
-	amount, currency *expr.Expr
+	amount, currency, oncePer *expr.Expr
+	verify *Verification
 }
 
 func (c *compiler) override(index int, setting core.Override) override {
@@ -44,6 +46,8 @@ func (c *compiler) override(index int, setting core.Override) override {
 		aim:      aimOf(setting.Tool),
 		amount:   c.expression(argsEnv, key+"amount", setting.Amount),
 		currency: c.expression(argsEnv, key+"currency", setting.Currency),
+		oncePer: c.expression(argsEnv, key+"once_per", setting.OncePer),
+		verify: c.verification(key+"verify.", setting.Verify),
 	}
 }
 
@@ -61,6 +65,7 @@ func (p *Policy) applyOverrides(tool *Tool) {
 		if o.IdempotencyArg != "" && (o.aim == aimExact || tool.takes(o.IdempotencyArg)) {
 			tool.IdempotencyArg = o.IdempotencyArg
 		}
+		tool.oncePer, tool.Verify = cmp.Or(o.oncePer, tool.oncePer), cmp.Or(o.verify, tool.Verify)
 		if o.amount != nil {
 			tool.Amount, tool.Currency = o.amount, o.currency
 		}

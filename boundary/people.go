@@ -25,14 +25,16 @@ func (g *Gate) Unmet(call *core.Call, verdict Verdict, consents []core.Consent) 
 			return slices.Contains(call.Requests, consent.RequestID) && fits(consent) && consent.Stands(task.Requester)
 		})
 	}
-	// Confirming in advance covers what the requester submitted, never what a model adds.
-	inAdvance := task.Confirmed && call.Round == 0
+	// Confirming in advance covers what the requester submitted, never what a model or a reviser adds.
+	// A call that a recheck held must be seen again by someone.
+	inAdvance := task.Confirmed && call.Round == 0 && call.Ties.Revised == "" && (call.Ties.Held == "" || len(verdict.Approvals) > 0)
 	unmet := Unmet{
 		Confirm: verdict.Confirm && !inAdvance && !given(func(c core.Consent) bool { return c.Kind == core.KindConfirm }),
 	}
 	for _, demand := range verdict.Approvals {
 		if !given(func(c core.Consent) bool {
-			return c.Kind == core.KindApprove && c.Quorum >= demand.Quorum && slices.Equal(c.Roles, []string{demand.Role}) && c.Namespace.Covers(demand.Namespace)
+			// A second role is the one that the request was escalated to.
+			return c.Kind == core.KindApprove && c.Quorum >= demand.Quorum && slices.Index(c.Roles, demand.Role) == 0 && c.Namespace.Covers(demand.Namespace)
 		}) {
 			unmet.Approvals = append(unmet.Approvals, demand)
 		}

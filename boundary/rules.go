@@ -64,7 +64,10 @@ func applyRules(g *Gate, tool *Tool, call judged, verdict *Verdict) {
 		default:
 			verdict.deny(LineRule, "%s denies it", rule.label)
 		}
-		verdict.Expires = Sooner(verdict.Expires, rule.Expires.Duration)
+		verdict.Expires, verdict.Remind = Sooner(verdict.Expires, rule.Expires.Duration), Sooner(verdict.Remind, rule.RemindEvery.Duration)
+		if rule.EscalateTo != "" {
+			verdict.Escalations = append(verdict.Escalations, Escalation{cmp.Or(rule.Approvers, core.RoleApprover), rule.EscalateTo, rule.EscalateAfter.Duration})
+		}
 	}
 	if !replaced {
 		applyDefault(tool, namespace, verdict)

@@ -25,6 +25,8 @@ const (
 	LineRisk   Line = "risk"
 	LineRule   Line = "rule"
 	LineRepeat Line = "repeat"
+	LineRecheck Line = "recheck"
+	LineRevision Line = "revision"
 )
 
 // Reason is one ground of a verdict. Its text quotes no argument's value.
@@ -51,6 +53,12 @@ func (d Demand) SameAudience(other Demand) bool {
 	return d.Role == other.Role && d.Namespace == other.Namespace
 }
 
+// Escalation lets a second role decide a request that the first has left open.
+type Escalation struct {
+	From, To string
+	After    time.Duration
+}
+
 // Verdict is what stands between a call and its source. The zero value is nothing.
 type Verdict struct {
 	// Denials end the task. No person can approve them away.
@@ -61,8 +69,9 @@ type Verdict struct {
 	Approvals []Demand `json:"approvals,omitempty"`
 	// Reasons say why people are, or are not, needed.
 	Reasons []Reason `json:"reasons,omitempty"`
-	// Expires is the shortest life that a rule gives the call's requests, or zero.
-	Expires time.Duration `json:"-"`
+	// Expires is the shortest life that a rule gives the call's requests, and Remind the shortest pause between reminders, or zero.
+	Expires, Remind time.Duration `json:"-"`
+	Escalations []Escalation `json:"-"`
 }
 
 // Denied reports whether the call may never be sent.

@@ -43,6 +43,7 @@ CREATE TABLE tasks (
     input           text        NOT NULL,
     skill           text        NOT NULL,
     confirmed       boolean     NOT NULL,
+    dry_run         boolean     NOT NULL,
     idempotency_key text,
     body_digest     text        NOT NULL,
     status          text        NOT NULL,
@@ -76,27 +77,37 @@ CREATE TABLE rounds (
 );
 
 CREATE TABLE steps (
-    task_id text COLLATE "C" NOT NULL,
-    round   integer NOT NULL,
-    id      text    NOT NULL,
-    tool    text    NOT NULL,
-    error   text    NOT NULL,
-    skipped boolean NOT NULL,
-    PRIMARY KEY (task_id, round, id)
+    task_id    text COLLATE "C" NOT NULL,
+    round      integer NOT NULL,
+    frame      text COLLATE "C" NOT NULL,
+    id         text COLLATE "C" NOT NULL,
+    tool       text    NOT NULL,
+    error      text    NOT NULL,
+    over       boolean NOT NULL,
+    skipped    boolean NOT NULL,
+    left_count integer NOT NULL,
+    undo_order bigint,
+    state      json    NOT NULL,
+    value      json,
+    left_out   json,
+    PRIMARY KEY (task_id, round, frame, id)
 );
+CREATE INDEX steps_to_undo ON steps (task_id, round, undo_order) WHERE undo_order IS NOT NULL;
 
 -- The ledger. Rows are written only under their task's row lock, which stands in for a foreign key.
 CREATE TABLE calls (
     task_id     text COLLATE "C" NOT NULL,
     n           integer     NOT NULL,
     round       integer     NOT NULL,
-    step        text        NOT NULL,
+    step        text COLLATE "C" NOT NULL,
     tool        text        NOT NULL,
     pin         text        NOT NULL,
     risk        text        NOT NULL,
     args        json        NOT NULL,
     digest      text        NOT NULL,
     fingerprint text COLLATE "C" NOT NULL,
+    once_key    text COLLATE "C",
+    ties        json        NOT NULL,
     status      text        NOT NULL,
     note        text        NOT NULL,
     findings    json        NOT NULL DEFAULT '{}',
@@ -112,6 +123,8 @@ CREATE TABLE calls (
     CHECK (retry_at IS NULL OR status IN ('ready', 'sending')),
     CHECK (status <> 'sending' OR deadline IS NOT NULL)
 ) WITH (fillfactor = 70);
+CREATE INDEX calls_by_step ON calls (task_id, round, step, n);
+CREATE INDEX calls_by_once_key ON calls (once_key) WHERE once_key IS NOT NULL;
 CREATE INDEX calls_by_fingerprint ON calls (fingerprint, created_at) WHERE risk <> 'read';
 
 CREATE TABLE requests (
@@ -126,6 +139,8 @@ CREATE TABLE requests (
     digest     text        NOT NULL,
     summary    text        NOT NULL,
     lines      json        NOT NULL,
+    left_out   json        NOT NULL,
+    terms      json        NOT NULL,
     created_at timestamptz NOT NULL,
     expires_at timestamptz
 );

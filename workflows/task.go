@@ -101,7 +101,7 @@ func (t *task) advance(ctx workflow.Context) (next core.Next, err error) {
 func (t *task) start(ctx workflow.Context, work core.Work) {
 	t.busy = append(t.busy, work.Key())
 	run := sendCalls
-	if work.Step == "" {
+	if work.Tool == "" {
 		ctx, run = t.thinking, askModel
 	}
 	workflow.Go(ctx, func(ctx workflow.Context) {

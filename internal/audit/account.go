@@ -76,6 +76,8 @@ func (a *account) add(event core.AuditEvent) {
 	case "request.voted":
 		request.Votes = append(request.Votes,
 			core.Vote{Voter: event.Actor, Roles: said.Roles, Decision: said.Decision, Comment: said.Comment, Skip: said.Skip, At: event.At})
+	case "request." + core.NoticeEscalated:
+		request.Roles = said.Roles
 	case "request.closed":
 		request.Status = core.RequestStatus(said.Status)
 	}

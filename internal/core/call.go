@@ -48,6 +48,9 @@ type Call struct {
 	Digest string
 	// Fingerprint is the same for calls that mean the same, however their numbers are spelled.
 	Fingerprint string
+	// OnceKey is the digest of its business key, if its tool has one.
+	OnceKey string
+	Ties Ties
 
 	Status CallStatus
 	// Note says why the call failed, or was skipped or denied.
@@ -65,6 +68,22 @@ type Call struct {
 	Deadline *time.Time
 	// RetryAt is when the call may be claimed. It is nil unless sending it is safe.
 	RetryAt *time.Time
+}
+
+// Ties are what a plan, and the people who saw it, have attached to a call.
+type Ties struct {
+	// Show is for people, and Item for the expressions that run after the call.
+	Show json.RawMessage `json:"show,omitempty"`
+	Item json.RawMessage `json:"item,omitempty"`
+	// Recheck is the number of the read that comes just before it. Undoes is that of the call that it reverses.
+	Recheck int `json:"recheck,omitempty"`
+	Undoes  int `json:"undoes,omitempty"`
+	// Held says what a recheck found, and Found is the digest of that. Once people have approved it, the same finding passes.
+	Held  string `json:"held,omitempty"`
+	Found string `json:"found,omitempty"`
+	// Revised says who sent the call back to its requester. Edited names the editor of each argument.
+	Revised string            `json:"revised,omitempty"`
+	Edited  map[string]string `json:"edited,omitempty"`
 }
 
 // Findings are the facts about a call that only the whole task reveals. The gate works them
@@ -130,6 +149,7 @@ type CallView struct {
 	Tool     string          `json:"tool"`
 	Risk     Risk            `json:"risk" enum:"read,write,outbound,dangerous"`
 	Args     json.RawMessage `json:"args"`
+	Show json.RawMessage `json:"show,omitempty"`
 	Status   CallStatus      `json:"status" enum:"proposed,ready,sending,unknown,succeeded,failed,skipped,denied,not_sent"`
 	Note     string          `json:"note,omitempty" doc:"Why the call failed, or was skipped or denied."`
 	Attempts int             `json:"attempts"`
@@ -141,7 +161,7 @@ type CallView struct {
 
 // View presents the call with its result, if it has one.
 func (c Call) View(result *Result) CallView {
-	view := CallView{ID: c.ID(), Step: c.Step, Tool: c.Tool, Risk: c.Risk, Args: c.Args, Status: c.Status, Note: c.Note, Attempts: c.Attempt}
+	view := CallView{ID: c.ID(), Step: c.Step, Tool: c.Tool, Risk: c.Risk, Args: c.Args, Show: c.Ties.Show, Status: c.Status, Note: c.Note, Attempts: c.Attempt}
 	if result == nil {
 		return view
 	}

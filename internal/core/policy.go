@@ -42,9 +42,20 @@ type Override struct {
 	Tool           string `toml:"tool" json:"tool"`
 	Level          Risk   `toml:"level" json:"level,omitempty"`
 	IdempotencyArg string `toml:"idempotency_arg" json:"idempotency_arg,omitempty"`
+	// OncePer is an expression over args: a business key, on which no two calls act.
+	OncePer string `toml:"once_per" json:"once_per,omitempty"`
+	Verify Verify `toml:"verify" json:"verify,omitzero"`
 	// Amount and Currency are expressions over args, which previews add up.
 	Amount   string `toml:"amount" json:"amount,omitempty"`
 	Currency string `toml:"currency" json:"currency,omitempty"`
+}
+
+// Verify is a read that can settle an unknown outcome. Args is an expression over the call's args; the other two also see result.
+type Verify struct {
+	Tool       string `toml:"tool" json:"tool"`
+	Args       string `toml:"args" json:"args,omitempty"`
+	Applied    string `toml:"applied" json:"applied"`
+	NotApplied string `toml:"not_applied" json:"not_applied,omitempty"`
 }
 
 // Action is what a rule asks for.
@@ -66,4 +77,8 @@ type Rule struct {
 	Approvers string   `toml:"approvers" json:"approvers,omitempty"`
 	Quorum    int      `toml:"quorum" json:"quorum,omitempty"`
 	Expires   Duration `toml:"expires" json:"expires,omitzero"`
+
+	RemindEvery Duration `toml:"remind_every" json:"remind_every,omitzero"`
+	EscalateAfter Duration `toml:"escalate_after" json:"escalate_after,omitzero"`
+	EscalateTo string `toml:"escalate_to" json:"escalate_to,omitempty"`
 }

@@ -46,6 +46,7 @@ type Task struct {
 	Namespace Namespace          `json:"namespace"`
 	Input     string             `json:"input,omitempty"`
 	Skill     string             `json:"skill,omitempty" doc:"NAME@VERSION."`
+	DryRun bool `json:"dry_run,omitempty" doc:"It only reads, and stops at the preview."`
 	Output    string             `json:"output"`
 	Error     *Error             `json:"error,omitempty"`
 	Usage     Usage              `json:"usage"`
@@ -76,6 +77,17 @@ type Progress struct {
 	Calls        int `json:"calls"`
 	// Halted is true once a step of the round has failed and does not let the rest go on.
 	Halted bool `json:"halted,omitempty"`
+	// Dropped is true once the halted round's unsent calls have been given up, and Undone once any undo has been due.
+	Dropped bool `json:"dropped,omitempty"`
+	Undone bool `json:"undone,omitempty"`
+	// Revision is what a person asked the model to change in the round.
+	Revision string `json:"revision,omitempty"`
+	// Steps counts the runs of steps inside groups.
+	Steps int `json:"steps,omitempty"`
+	// Unless these are true, there is no call for the gate, no open request, and no answer from a person.
+	Proposed bool `json:"proposed,omitempty"`
+	Asked bool `json:"asked,omitempty"`
+	Heard bool `json:"heard,omitempty"`
 	// Stumbles counts the model's turns in a row that were of no use.
 	Stumbles int `json:"stumbles,omitempty"`
 	// Streaming names the attempt that has streamed text for a turn that is not stored yet.
@@ -103,14 +115,6 @@ type Round struct {
 	Replies []Message
 	// At is the round's clock, so that `now` never changes under it.
 	At time.Time
-}
-
-// Step records that a step of a round was turned into calls, or why it could not be.
-type Step struct {
-	ID      string
-	Tool    string
-	Error   string
-	Skipped bool
 }
 
 // NewID returns an id that sorts after those made before it.

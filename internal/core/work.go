@@ -61,16 +61,21 @@ type RequestRef struct {
 	Digest string `json:"digest"`
 }
 
-// Work is a turn of the model or, if it has a Step, that step's calls.
+// Work is a step's calls if it has a Tool. Otherwise it is for the model: an ask step, or with no Step its turn.
 type Work struct {
 	TaskID string `json:"task_id"`
 	Round  int    `json:"round"`
 	Step   string `json:"step,omitempty"`
 	Tool   string `json:"tool,omitempty"`
 	Calls  int    `json:"calls,omitempty"`
-	// Width is how many calls may be in flight, and Continues whether the round outlives a failed one.
+	// Recheck is the tool that is read just before each call.
+	Recheck string `json:"recheck,omitempty"`
+	// Width is how many calls may be in flight, and Continues whether the step outlives a failed one.
 	Width     int  `json:"width,omitempty"`
 	Continues bool `json:"continues,omitempty"`
+	// Contained work halts no round by failing, and Undo work runs in one that has halted.
+	Contained bool `json:"contained,omitempty"`
+	Undo bool `json:"undo,omitempty"`
 	// Direct calls are the model's own, which would rather hear of an outage than wait it out.
 	Direct bool `json:"direct,omitempty"`
 	// Quick work is tried as a local activity first.

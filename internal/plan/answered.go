@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"countersign/internal/core"
-	"countersign/internal/plan/expr"
 )
 
 // Answered is one call of a step, with a result: its own, or that of its recheck.
@@ -100,6 +99,9 @@ func WakeTime(written string, now time.Time) (time.Time, error) {
 
 // An answer may be any value, and a Schema checks an object, so the answer is put in one.
 func compileAnswerSchema(written map[string]any) (*Schema, error) {
+	if written == nil {
+		written = map[string]any{"type": "string"}
+	}
 	around := map[string]any{"properties": map[string]any{"answer": written}}
 	for _, shared := range []string{"$defs", "definitions"} {
 		if written[shared] != nil {
@@ -110,19 +112,20 @@ func compileAnswerSchema(written map[string]any) (*Schema, error) {
 	return CompileSchema(encoded)
 }
 
-// ReadAnswer checks the answer to an ask or input. Text that does not fit as it is, is tried as JSON.
-func (s Step) ReadAnswer(answer any) (any, error) {
-	schema := s.compiled.answerSchema
-	written, isText := answer.(string)
-	if schema == nil && !isText {
-		return nil, fmt.Errorf("the answer must be text, not %s", expr.KindOf(answer))
+// ReadAnswer checks the answer to an ask or input against the step's schema, if it has one.
+// Text that does not fit as it is, is tried as JSON.
+func ReadAnswer(written map[string]any, answer any) (any, error) {
+	schema, err := compileAnswerSchema(written)
+	if err != nil {
+		return nil, err
 	}
+	typed, _ := answer.(string)
 	problems := schema.problems(map[string]any{"answer": answer})
-	if decoded, err := core.Decode([]byte(written)); err == nil && len(problems) > 0 {
+	if decoded, err := core.Decode([]byte(typed)); err == nil && len(problems) > 0 {
 		answer, problems = decoded, schema.problems(map[string]any{"answer": decoded})
 	}
 	if len(problems) > 0 {
-		return nil, errors.New(summarize(problems, "", "the answer"))
+		return nil, errors.New(summarize(problems, "the ", "the answer"))
 	}
 	return answer, nil
 }

@@ -17,7 +17,6 @@ type compiledStep struct {
 	args, show, undo, recheck      object
 	until, next, pageItems, expect *expr.Expr
 	body                           []Step
-	answerSchema                   *Schema
 
 	reads, after      []string
 	literal, lateUndo bool
@@ -57,7 +56,7 @@ func (c *stepCompiler) action(s *Step) {
 			_, err = WakeTime(s.Sleep, time.Time{})
 		}
 		if s.compiled.value = (text{written}); err == nil && s.Schema != nil {
-			s.compiled.answerSchema, err = compileAnswerSchema(s.Schema)
+			_, err = compileAnswerSchema(s.Schema)
 		}
 		c.err = cmp.Or(c.err, err)
 	}

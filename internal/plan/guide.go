@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 )
 
-// Guide describes the function propose_plan to a model. Some providers take only 1,024 characters,
+// Function is the name under which a model proposes a plan.
+const Function = "propose_plan"
+
+// Guide describes that function to a model. Some providers take only 1,024 characters,
 // so the detail is in JSONSchema.
 const Guide = `Run several tool calls as one plan. Use it when a call needs an earlier call's result or repeats for each item of a list; otherwise call the tool directly. People see and approve its writes, so do not ask first. You get the results, or the reason it was refused.
 In args, "{{ EXPR }}" inserts a CEL expression over steps.ID (that step's result), item (under for_each), user and now. Refer to ids and amounts this way; never retype them. If unsure of a result's fields, call that tool first. Steps run side by side unless one refers to another or lists it in depends_on. To ask the user something, use an input step.

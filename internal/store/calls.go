@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -13,12 +14,12 @@ import (
 )
 
 const callColumns = `task_id, n, round, step, tool, pin, risk, args, digest, fingerprint, status, note, findings, requests,
-	attempt, tries, in_doubt, deadline, retry_at`
+	attempt, tries, in_doubt, deadline, retry_at, coalesce(once_key, ''), ties`
 
 func callFields(c *core.Call) []any {
 	return []any{
 		&c.TaskID, &c.N, &c.Round, &c.Step, &c.Tool, &c.Pin, &c.Risk, (*[]byte)(&c.Args), &c.Digest, &c.Fingerprint, &c.Status, &c.Note,
-		&c.Findings, &c.Requests, &c.Attempt, &c.Tries, &c.InDoubt, &c.Deadline, &c.RetryAt,
+		&c.Findings, &c.Requests, &c.Attempt, &c.Tries, &c.InDoubt, &c.Deadline, &c.RetryAt, &c.OnceKey, &c.Ties,
 	}
 }
 
@@ -27,27 +28,6 @@ func (tx *TaskTx) calls(ctx context.Context, where string, args ...any) ([]*core
 		call := &core.Call{}
 		return call, row.Scan(callFields(call)...)
 	}, `SELECT `+callColumns+` FROM calls WHERE task_id = $1 AND `+where, append([]any{tx.Task.ID}, args...)...)
-}
-
-// Tally summarises the calls of a step.
-type Tally struct {
-	Counts map[core.CallStatus]int
-	// Claimable calls may all be sent once it is RetryAt. First is the number of the first.
-	Claimable int
-	First     int
-	RetryAt   *time.Time
-	// Deadline is the earliest among the open claims that may not be sent again.
-	Deadline *time.Time
-	// Approved is true if people have been shown any of the calls.
-	Approved bool
-}
-
-// Count adds up the calls in any of statuses.
-func (t Tally) Count(statuses ...core.CallStatus) (n int) {
-	for _, status := range statuses {
-		n += t.Counts[status]
-	}
-	return n
 }
 
 // AddCalls enters the calls of one step in the ledger, numbering them and binding each to its content.
@@ -59,18 +39,23 @@ func (tx *TaskTx) AddCalls(calls []*core.Call) {
 		tx.Task.Progress.Calls++
 		call.TaskID, call.N, call.Round = tx.Task.ID, tx.Task.Progress.Calls, tx.Task.Progress.Round
 		call.Digest = call.ContentDigest()
+		tx.noteProposed(call)
 	}
 	first := calls[0]
-	tx.exec(`INSERT INTO calls (task_id, round, step, tool, pin, risk, created_at, n, args, digest, fingerprint, status, note)
-		SELECT $1, $2, $3, $4, $5, $6, $7, n, args::json, digest, fingerprint, status, note
-		FROM unnest($8::int[], $9::text[], $10::text[], $11::text[], $12::text[], $13::text[]) AS c (n, args, digest, fingerprint, status, note)`,
+	tx.exec(`INSERT INTO calls (task_id, round, step, tool, pin, risk, created_at, n, args, digest, fingerprint, status, note, ties)
+		SELECT $1, $2, $3, $4, $5, $6, $7, n, args::json, digest, fingerprint, status, '', ties::json
+		FROM unnest($8::int[], $9::text[], $10::text[], $11::text[], $12::text[], $13::text[]) AS c (n, args, digest, fingerprint, status, ties)`,
 		tx.Task.ID, first.Round, first.Step, first.Tool, first.Pin, first.Risk, tx.Now,
 		column(calls, func(c *core.Call) int { return c.N }),
 		column(calls, func(c *core.Call) string { return string(c.Args) }),
 		column(calls, func(c *core.Call) string { return c.Digest }),
 		column(calls, func(c *core.Call) string { return c.Fingerprint }),
 		column(calls, func(c *core.Call) string { return string(c.Status) }),
-		column(calls, func(c *core.Call) string { return c.Note }))
+		column(calls, func(c *core.Call) string { return tx.json(c.Ties) }))
+}
+
+func (tx *TaskTx) noteProposed(call *core.Call) {
+	tx.Task.Progress.Proposed = tx.Task.Progress.Proposed || call.Status == core.CallProposed
 }
 
 // SaveCalls writes the fields of calls that may change, and the results of those that have a new one.
@@ -78,11 +63,15 @@ func (tx *TaskTx) SaveCalls(calls []*core.Call, results map[int]json.RawMessage)
 	if len(calls) == 0 {
 		return
 	}
+	for _, call := range calls {
+		tx.noteProposed(call)
+	}
 	tx.exec(`UPDATE calls c SET status = u.status, note = u.note, findings = u.findings::json, attempt = u.attempt, tries = u.tries,
 			in_doubt = u.in_doubt, deadline = u.deadline, retry_at = u.retry_at, result = coalesce(u.result, c.result),
-			requests = string_to_array(u.requests, ' ')
-		FROM unnest($2::int[], $3::text[], $4::text[], $5::text[], $6::int[], $7::int[], $8::bool[], $9::timestamptz[], $10::timestamptz[], $11::bytea[], $12::text[])
-			AS u (n, status, note, findings, attempt, tries, in_doubt, deadline, retry_at, result, requests),
+			requests = string_to_array(u.requests, ' '), once_key = nullif(u.once_key, ''), ties = u.ties::json
+		FROM unnest($2::int[], $3::text[], $4::text[], $5::text[], $6::int[], $7::int[], $8::bool[], $9::timestamptz[], $10::timestamptz[], $11::bytea[],
+				$12::text[], $13::text[], $14::text[])
+			AS u (n, status, note, findings, attempt, tries, in_doubt, deadline, retry_at, result, requests, once_key, ties),
 			LATERAL (SELECT ctid FROM calls WHERE task_id = $1 AND n = u.n LIMIT 1) found
 		WHERE c.ctid = found.ctid`,
 		tx.Task.ID,
@@ -96,13 +85,21 @@ func (tx *TaskTx) SaveCalls(calls []*core.Call, results map[int]json.RawMessage)
 		column(calls, func(c *core.Call) *time.Time { return c.Deadline }),
 		column(calls, func(c *core.Call) *time.Time { return c.RetryAt }),
 		column(calls, func(c *core.Call) []byte { return results[c.N] }),
-		column(calls, func(c *core.Call) string { return strings.Join(c.Requests, " ") }))
+		column(calls, func(c *core.Call) string { return strings.Join(c.Requests, " ") }),
+		column(calls, func(c *core.Call) string { return c.OnceKey }),
+		column(calls, func(c *core.Call) string { return tx.json(c.Ties) }))
 }
 
 // Conclude gives a call a status that no claim can follow, and tells the task's stream. The caller saves it.
 func (tx *TaskTx) Conclude(call *core.Call, status core.CallStatus, note string) {
 	call.Status, call.Note, call.RetryAt = status, tx.Mask(core.Shorten(note, maxNote)), nil
 	tx.Announce(call)
+}
+
+// GiveUp is Conclude for a call that no tool has answered, with its audit event.
+func (tx *TaskTx) GiveUp(actor string, call *core.Call, status core.CallStatus, note string) {
+	tx.Conclude(call, status, note)
+	tx.Record(actor, "call."+string(status), call.Tool, Detail{"call": call.ID(), "attempt": call.Attempt, "note": call.Note})
 }
 
 // maxNote bounds a tool's error in a call's note. The result holds all of it.
@@ -126,6 +123,11 @@ func (tx *TaskTx) CallsIn(ctx context.Context, statuses ...core.CallStatus) ([]*
 // StepCallsIn is CallsIn for one step of the current round.
 func (tx *TaskTx) StepCallsIn(ctx context.Context, step string, statuses ...core.CallStatus) ([]*core.Call, error) {
 	return tx.calls(ctx, `round = $2 AND step = $3 AND status = ANY ($4) ORDER BY n`, tx.Task.Progress.Round, step, statuses)
+}
+
+// CallsUnder is CallsIn for the steps of the current round whose id has a prefix.
+func (tx *TaskTx) CallsUnder(ctx context.Context, prefix string, statuses ...core.CallStatus) ([]*core.Call, error) {
+	return tx.calls(ctx, `round = $2 AND `+within("step")+` AND status = ANY ($4) ORDER BY n`, tx.Task.Progress.Round, prefix, statuses)
 }
 
 // RequestCalls returns the calls that a request shows.
@@ -172,6 +174,28 @@ func (tx *TaskTx) StepOutcomes(ctx context.Context, step string) ([]Outcome, err
 	return tx.outcomes(ctx, tx.Task.ID, `round = $2 AND step = $3 ORDER BY n`, tx.Task.Progress.Round, step)
 }
 
+// LastOutcome returns the latest call of a step of the current round, which must have one.
+func (tx *TaskTx) LastOutcome(ctx context.Context, step string) (Outcome, error) {
+	last, err := tx.outcomes(ctx, tx.Task.ID, `round = $2 AND step = $3 ORDER BY n DESC LIMIT 1`, tx.Task.Progress.Round, step)
+	if len(last) == 0 {
+		return Outcome{}, cmp.Or(err, ErrMissing)
+	}
+	return last[0], nil
+}
+
+// GroupOutcomes returns the calls inside a group of the current round.
+func (tx *TaskTx) GroupOutcomes(ctx context.Context, group string) ([]Outcome, error) {
+	return tx.outcomes(ctx, tx.Task.ID, `round = $2 AND `+within("step")+` ORDER BY n`, tx.Task.Progress.Round, group+"[")
+}
+
+// Value is the call's result as expressions see it. A call that a person said was applied has none.
+func (o Outcome) Value() any {
+	if o.Result == nil {
+		return nil
+	}
+	return o.Result.Value()
+}
+
 // Results returns the task's calls that have a result.
 func (tx *TaskTx) Results(ctx context.Context) ([]Outcome, error) {
 	return tx.outcomes(ctx, tx.Task.ID, `result IS NOT NULL ORDER BY n`)
@@ -189,21 +213,24 @@ type Twin struct {
 	TaskID string
 	TwinN  int
 	Status core.CallStatus
+	// Undo is true if both are of one plan, and one is an undo, which may well do what another step does.
+	Undo bool
 }
 
 // Twins finds, for each of calls, the latest earlier twin in its own task, and one in another
 // task of the last day that was or may yet be sent.
 func (tx *TaskTx) Twins(ctx context.Context, calls []*core.Call) ([]Twin, error) {
 	return many(ctx, tx.Reader, pgx.RowToStructByPos[Twin], `
-		SELECT unnest(own.numbers), twin.task_id, twin.n, twin.status
+		SELECT unnest(own.numbers), twin.task_id, twin.n, twin.status, false
 		FROM (SELECT fingerprint, array_agg(n) AS numbers FROM unnest($2::int[], $3::text[]) AS c (n, fingerprint) GROUP BY 1) own, LATERAL (
 			SELECT task_id, n, status FROM calls
 			WHERE fingerprint = own.fingerprint AND risk <> 'read' AND created_at > $4::timestamptz - interval '1 day'
-				AND task_id || '' <> $1 AND status NOT IN ('skipped', 'denied', 'not_sent', 'failed')
+				AND task_id || '' <> $1 AND (step NOT LIKE '%:undo' OR attempt > 0) AND status NOT IN ('skipped', 'denied', 'not_sent', 'failed')
 			ORDER BY created_at DESC LIMIT 1) twin
 		UNION ALL
-		SELECT n, $1, earlier, status FROM (
-			SELECT n, lag(n) OVER same AS earlier, lag(status) OVER same AS status FROM calls
+		SELECT n, $1, earlier, status, undo FROM (
+			SELECT n, lag(n) OVER same AS earlier, lag(status) OVER same AS status,
+				lag(round) OVER same = round AND (step LIKE '%:undo' OR lag(step) OVER same LIKE '%:undo') AS undo FROM calls
 			WHERE task_id = $1 AND risk <> 'read' WINDOW same AS (PARTITION BY fingerprint ORDER BY n)) ordered
 		WHERE earlier IS NOT NULL`,
 		tx.Task.ID, column(calls, func(c *core.Call) int { return c.N }), column(calls, func(c *core.Call) string { return c.Fingerprint }), tx.Now)

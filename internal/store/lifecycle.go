@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"countersign/internal/core"
@@ -49,20 +50,32 @@ func (tx *TaskTx) End(ctx context.Context, actor string, status core.Status, cau
 
 // DropUnsent gives up the calls that have not been sent, and the requests that show them.
 func (tx *TaskTx) DropUnsent(ctx context.Context) error {
+	tx.exec(dropCalls, tx.Task.ID)
+	return tx.Withdraw(ctx, func(request core.Request) bool { return request.Kind != core.KindReconcile })
+}
+
+// An open claim stays open, unless it is a read that was only waiting for another try.
+const dropCalls = `UPDATE calls SET retry_at = NULL,
+		status = CASE WHEN status <> 'sending' THEN 'not_sent' WHEN risk = 'read' AND note <> '' THEN 'failed' ELSE status END
+	WHERE task_id = $1 AND status IN ('proposed', 'ready', 'sending')`
+
+// StopSteps is DropUnsent for the steps of the current round whose id has a prefix. It keeps the undos that are cleared.
+func (tx *TaskTx) StopSteps(ctx context.Context, prefix string) error {
+	tx.exec(dropCalls+` AND round = $2 AND `+within("step")+` AND NOT (step LIKE '%:undo' AND status <> 'proposed')`, tx.Task.ID, tx.Task.Progress.Round, prefix)
+	return tx.Withdraw(ctx, func(request core.Request) bool {
+		return request.Kind != core.KindReconcile && strings.HasPrefix(request.Step, prefix)
+	})
+}
+
+// Withdraw closes the open requests that have lost their purpose.
+func (tx *TaskTx) Withdraw(ctx context.Context, lost func(core.Request) bool) error {
 	open, err := tx.OpenRequests(ctx)
-	if err != nil {
-		return err
-	}
 	for _, request := range open {
-		if request.Kind != core.KindReconcile {
+		if lost(request) {
 			tx.CloseRequest(request, core.RequestWithdrawn)
 		}
 	}
-	// An open claim stays open, unless it is a read that was only waiting for another try.
-	tx.exec(`UPDATE calls SET retry_at = NULL,
-			status = CASE WHEN status <> 'sending' THEN 'not_sent' WHEN risk = 'read' AND note <> '' THEN 'failed' ELSE status END
-		WHERE task_id = $1 AND status IN ('proposed', 'ready', 'sending')`, tx.Task.ID)
-	return nil
+	return err
 }
 
 func (tx *TaskTx) finish(actor string, status core.Status) {
@@ -90,5 +103,6 @@ func (tx *TaskTx) Reopen(actor string) {
 	progress.Run++
 	progress.RoundsBefore = max(progress.Round-1, 0)
 	progress.Started, progress.Halted, progress.Stumbles, progress.Outage = false, false, 0, nil
+	progress.Dropped, progress.Proposed = false, true
 	tx.Wake()
 }

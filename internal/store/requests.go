@@ -12,15 +12,15 @@ import (
 
 // A request's head is all of it but its lines, which can be many megabytes.
 const (
-	requestHead = `r.id, r.task_id, r.kind, r.status, r.requester, r.roles, r.namespace, r.quorum, r.digest, r.summary, r.created_at, r.expires_at,
+	requestHead = `r.id, r.task_id, r.kind, r.status, r.requester, r.roles, r.namespace, r.quorum, r.digest, r.summary, r.created_at, r.expires_at, r.terms,
 		(SELECT coalesce(json_agg(v ORDER BY v.at), '[]') FROM votes v WHERE v.request_id = r.id)`
-	headOnly  = `SELECT ` + requestHead + `, '[]'::json FROM requests r `
-	withLines = `SELECT ` + requestHead + `, r.lines FROM requests r `
+	headOnly  = `SELECT ` + requestHead + `, '[]'::json, 'null'::json FROM requests r `
+	withLines = `SELECT ` + requestHead + `, r.lines, r.left_out FROM requests r `
 )
 
 func scanRequest(row pgx.CollectableRow) (r core.Request, err error) {
 	err = row.Scan(&r.ID, &r.TaskID, &r.Kind, &r.Status, &r.Requester, &r.Roles, &r.Namespace, &r.Quorum, &r.Digest, &r.Summary,
-		&r.CreatedAt, &r.ExpiresAt, &r.Votes, &r.Calls)
+		&r.CreatedAt, &r.ExpiresAt, &r.Terms, &r.Votes, &r.Calls, &r.LeftOut)
 	return r, err
 }
 
@@ -72,7 +72,12 @@ func (r Reader) Inbox(ctx context.Context, user core.User, taskID string, paging
 
 // OpenRequests returns the heads of the task's open requests.
 func (tx *TaskTx) OpenRequests(ctx context.Context) ([]core.Request, error) {
-	return many(ctx, tx.Reader, scanRequest, headOnly+`WHERE r.task_id = $1 AND r.status || '' = 'open' ORDER BY r.id`, tx.Task.ID)
+	if !tx.Task.Progress.Asked {
+		return nil, nil
+	}
+	open, err := many(ctx, tx.Reader, scanRequest, headOnly+`WHERE r.task_id = $1 AND r.status || '' = 'open' ORDER BY r.id`, tx.Task.ID)
+	tx.Task.Progress.Asked = len(open) > 0
+	return open, err
 }
 
 // Consents returns the approved requests that have shown any of calls, with their voters as they are now.
@@ -99,18 +104,18 @@ func (tx *TaskTx) Consents(ctx context.Context, calls []*core.Call) ([]core.Cons
 // OpenRequest puts calls before people, and gives the request its id and digest. The caller saves the calls.
 func (tx *TaskTx) OpenRequest(request *core.Request, calls []*core.Call) {
 	request.ID, request.TaskID, request.Requester = core.NewID(), tx.Task.ID, tx.Task.Requester
-	request.Status, request.CreatedAt = core.RequestOpen, tx.Now
+	request.Status, request.CreatedAt, tx.Task.Progress.Asked = core.RequestOpen, tx.Now, true
 	covered := []string{request.ID}
 	for _, call := range calls {
-		covered = append(covered, call.Digest)
+		covered = append(covered, call.Digest, string(call.Ties.Show))
 		call.Requests = append(call.Requests, request.ID)
 	}
 	request.Digest = core.Digest(covered...)
 	lines := tx.json(request.Calls)
-	tx.exec(`INSERT INTO requests (id, task_id, kind, status, requester, roles, namespace, quorum, digest, summary, lines, created_at, expires_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
+	tx.exec(`INSERT INTO requests (id, task_id, kind, status, requester, roles, namespace, quorum, digest, summary, lines, created_at, expires_at, terms, left_out)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 		request.ID, request.TaskID, request.Kind, request.Status, request.Requester, request.Roles, request.Namespace,
-		request.Quorum, request.Digest, request.Summary, lines, request.CreatedAt, request.ExpiresAt)
+		request.Quorum, request.Digest, request.Summary, lines, request.CreatedAt, request.ExpiresAt, tx.json(request.Terms), tx.json(request.LeftOut))
 	tx.Record(core.System, "request.opened", "", Detail{
 		"request": request.ID, "kind": request.Kind, "digest": request.Digest, "roles": request.Roles,
 		"quorum": request.Quorum, "calls": len(calls), "summary": request.Summary, "preview_digest": Preview{request.Summary, []byte(lines)}.Digest(),
@@ -123,6 +128,22 @@ func (tx *TaskTx) CloseRequest(request core.Request, status core.RequestStatus) 
 	tx.exec(`UPDATE requests SET status = $2 WHERE id = $1`, request.ID, status)
 	tx.Record(core.System, "request.closed", "", Detail{"request": request.ID, "kind": request.Kind, "status": status})
 	tx.Emit(core.EventRequest, core.RequestEvent{ID: request.ID, Kind: request.Kind, Status: status})
+}
+
+// Renotify stores a request's new roles and terms, and brings it up again.
+func (tx *TaskTx) Renotify(request core.Request, notice string) {
+	tx.exec(`UPDATE requests SET roles = $2, terms = $3 WHERE id = $1`, request.ID, request.Roles, tx.json(request.Terms))
+	tx.Record(core.System, "request."+notice, "", Detail{"request": request.ID, "kind": request.Kind, "roles": request.Roles})
+	tx.Emit(core.EventRequest, core.RequestEvent{ID: request.ID, Kind: request.Kind, Status: request.Status, Notice: notice})
+}
+
+// Heard returns what people have told the task: their answers, and the changes that they asked for.
+func (tx *TaskTx) Heard(ctx context.Context) ([]string, error) {
+	if !tx.Task.Progress.Heard {
+		return nil, nil
+	}
+	return many(ctx, tx.Reader, pgx.RowTo[string], `SELECT v.comment FROM requests r JOIN votes v ON v.request_id = r.id
+		WHERE r.task_id = $1 AND v.decision IN ('answer', 'revise')`, tx.Task.ID)
 }
 
 // CloseReconcile closes the request about a call whose outcome has come after all.

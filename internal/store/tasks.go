@@ -11,12 +11,12 @@ import (
 )
 
 const taskColumns = `t.id, t.status, t.reason, t.route, t.requester, t.namespace, t.input, t.skill, t.output, t.error, t.usage,
-	t.created_at, t.ended_at, t.key_id, t.rights, t.roles, t.confirmed, t.progress, t.wake_at, t.events`
+	t.created_at, t.ended_at, t.key_id, t.rights, t.roles, t.confirmed, t.progress, t.wake_at, t.events, t.dry_run`
 
 func taskFields(t *core.Task) []any {
 	return []any{
 		&t.ID, &t.Status, &t.Reason, &t.Route, &t.Requester, &t.Namespace, &t.Input, &t.Skill, &t.Output, &t.Error, &t.Usage,
-		&t.CreatedAt, &t.EndedAt, &t.KeyID, &t.Rights, &t.Rights.Roles, &t.Confirmed, &t.Progress, &t.WakeAt, &t.Events,
+		&t.CreatedAt, &t.EndedAt, &t.KeyID, &t.Rights, &t.Rights.Roles, &t.Confirmed, &t.Progress, &t.WakeAt, &t.Events, &t.DryRun,
 	}
 }
 
@@ -49,10 +49,10 @@ func (s *Store) CreateTask(ctx context.Context, submission *Submission, admit fu
 		task := &submission.Task
 		task.CreatedAt = tx.Now
 		tx.exec(`INSERT INTO tasks (id, requester, key_id, namespace, roles, rights, route, input, skill, confirmed,
-				idempotency_key, body_digest, status, progress, created_at, wake_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, nullif($11, ''), $12, $13, $14, $15, $16)`,
+				idempotency_key, body_digest, status, progress, created_at, wake_at, dry_run)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, nullif($11, ''), $12, $13, $14, $15, $16, $17)`,
 			task.ID, task.Requester, task.KeyID, task.Namespace, task.Rights.Roles, task.Rights, task.Route, task.Input, task.Skill,
-			task.Confirmed, submission.IdempotencyKey, submission.BodyDigest, task.Status, task.Progress, tx.Now, tx.Now.Add(wakeGrace))
+			task.Confirmed, submission.IdempotencyKey, submission.BodyDigest, task.Status, task.Progress, tx.Now, tx.Now.Add(wakeGrace), task.DryRun)
 		taskTx := &TaskTx{Tx: tx, Standing: Standing{Task: *task}}
 		if submission.First != nil {
 			taskTx.AddRound(*submission.First, 0)
