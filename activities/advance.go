@@ -77,9 +77,11 @@ func (m *advance) run() error {
 
 // askModel dispatches the model's turn, unless a bound or a pause forbids it.
 func (m *advance) askModel() error {
-	task := &m.tx.Task
-	work := core.Work{TaskID: task.ID, Round: task.Progress.Round}
-	outage := task.Progress.Outage
+	return m.useModel(core.Work{TaskID: m.tx.Task.ID, Round: m.tx.Task.Progress.Round})
+}
+
+func (m *advance) useModel(work core.Work) error {
+	outage := m.tx.Task.Progress.Outage
 	if outage != nil {
 		m.held = "no model answers: " + outage.Cause
 	}
@@ -165,6 +167,8 @@ func (m *advance) report() core.Next {
 	}
 	for _, request := range m.open {
 		m.lookAgain(request.ExpiresAt)
+		m.lookAgain(request.EscalateAt)
+		m.lookAgain(request.RemindAt)
 	}
 	if m.due != nil {
 		next.Sleep = max(m.due.Sub(tx.Now), time.Millisecond)

@@ -115,7 +115,7 @@ func (r *round) callsOf(s *step, items []plan.Filled) (batches []batch, fault er
 	}
 	own := add("", s.Tool, items, func(f plan.Filled) map[string]any { return f.Args }).calls
 	for i, call := range own {
-		if items[i].Show != nil {
+		if call.Ties.Undoable = s.Undo != nil; items[i].Show != nil {
 			call.Ties.Show, _ = core.Encode(items[i].Show)
 		}
 		if s.KeepsItem() {

@@ -26,6 +26,8 @@ type claim struct {
 	namespace core.Namespace
 	// giveUpAt is by this process's clock, and before the deadline that the ledger holds.
 	giveUpAt time.Time
+	// guards is the number of the call that this read is the recheck of.
+	guards int
 }
 
 func triesAllowed(work core.Work, call *core.Call) int {
@@ -37,30 +39,37 @@ func triesAllowed(work core.Work, call *core.Call) int {
 
 // claim is the last gate. Under the task's lock, and the one that admins' changes wait for, it
 // checks everything again and records each attempt before it is made.
-func (s *shipment) claim(ctx context.Context, tx *store.TaskTx) ([]claim, error) {
-	source := core.SourceOf(s.work.Tool)
-	if tx.Task.Status.Final() || tx.Task.Progress.Halted || tx.Task.Progress.Round != s.work.Round || s.sources.Out(source) {
-		s.stopped = true
+func (s *shipment) claim(ctx context.Context, tx *store.TaskTx, landed []outcome) ([]claim, error) {
+	progress := &tx.Task.Progress
+	over := func() bool {
+		s.stopped = s.stopped || tx.Task.Status.Final() || progress.Halted && !s.work.Aside || progress.Round != s.work.Round ||
+			s.sources.Out(core.SourceOf(s.work.Tool))
+		return s.stopped
+	}
+	if over() {
 		return nil, nil
 	}
-	calls, err := s.candidates(ctx, tx)
-	if err != nil || len(calls) == 0 {
+	gate := s.gate(tx.Standing)
+	calls, err := s.next(ctx, tx, gate, landed)
+	if err != nil || len(calls) == 0 || over() {
 		return nil, err
 	}
-	gate := s.gate(tx.Standing)
 	if calls, err = s.stillCleared(ctx, tx, gate, calls); err != nil || len(calls) == 0 {
 		return nil, err
 	}
-	if err := s.charge(ctx, tx, len(calls)); err != nil || tx.Task.Status.Final() {
+	if calls, err = s.firstOfKey(ctx, tx, calls); err != nil || len(calls) == 0 {
+		return nil, err
+	}
+	if err := s.charge(ctx, tx, len(calls)); err != nil || over() {
 		return nil, err
 	}
 	claims := make([]claim, len(calls))
 	for i, call := range calls {
+		timeout := s.timeouts[core.SourceOf(call.Tool)]
 		call.InDoubt = call.Status == core.CallSending && call.Risk != core.RiskRead
 		call.Attempt++
 		call.Tries++
-		call.Status, call.Note, call.RetryAt = core.CallSending, "", nil
-		call.Deadline = new(tx.Now.Add(s.timeouts[source] + claimGrace))
+		call.Status, call.Note, call.RetryAt, call.Deadline = core.CallSending, "", nil, new(tx.Now.Add(timeout+claimGrace))
 		if gate.Tool(call.Tool).Repeatable(call) && call.Tries < triesAllowed(s.work, call) {
 			call.RetryAt = &tx.Now
 		}
@@ -68,18 +77,27 @@ func (s *shipment) claim(ctx context.Context, tx *store.TaskTx) ([]claim, error)
 		tx.Record(tx.Task.Requester, "call.claimed", call.Tool, store.Detail{
 			"call": call.ID(), "digest": call.Digest, "attempt": call.Attempt, "requests": call.Requests,
 		})
-		claims[i] = claim{*call, tx.Task.Requester, tx.Task.Namespace, tx.Began.Add(s.timeouts[source])}
-		s.work.After = call.N
+		claims[i] = claim{call: *call, requester: tx.Task.Requester, namespace: tx.Task.Namespace, giveUpAt: tx.Began.Add(timeout), guards: s.guarded[call.N]}
 	}
 	tx.SaveCalls(calls, nil)
-	if s.sent += len(calls); s.sent >= chunkCalls && !s.stopped {
-		s.stopped, s.more = true, true
-	}
 	return claims, nil
 }
 
-// candidates returns the next calls in order, as many as there is room for.
-func (s *shipment) candidates(ctx context.Context, tx *store.TaskTx) ([]*core.Call, error) {
+// next returns the calls whose rechecks have just passed, and then as many more, or their rechecks, as there is room for.
+func (s *shipment) next(ctx context.Context, tx *store.TaskTx, gate *boundary.Gate, landed []outcome) ([]*core.Call, error) {
+	passed, err := s.rechecked(ctx, tx, gate, landed)
+	room := s.work.Width - s.inFlight - len(passed)
+	if err != nil || s.exhausted || room == 0 {
+		return passed, err
+	}
+	calls, err := s.candidates(ctx, tx, room)
+	if err == nil && s.work.Recheck != "" {
+		calls, err = s.rechecksOf(ctx, tx, calls)
+	}
+	return append(passed, calls...), err
+}
+
+func (s *shipment) candidates(ctx context.Context, tx *store.TaskTx, room int) ([]*core.Call, error) {
 	if s.sent == 0 && s.work.Width == 1 && s.work.Calls > 1 {
 		// An earlier attempt of this activity may have left a call in doubt, which the rest must not pass.
 		open, err := tx.StepCallsIn(ctx, s.work.Step, core.CallSending, core.CallUnknown)
@@ -88,13 +106,30 @@ func (s *shipment) candidates(ctx context.Context, tx *store.TaskTx) ([]*core.Ca
 			return nil, err
 		}
 	}
-	room := s.work.Width - s.inFlight
 	calls, err := tx.Claimable(ctx, s.work, room+1)
 	if early := slices.IndexFunc(calls, func(call *core.Call) bool { return call.RetryAt.After(tx.Now) }); early >= 0 {
 		calls = calls[:early]
 	}
-	s.stopped = len(calls) <= room
-	return calls[:min(len(calls), room)], err
+	s.exhausted, calls = len(calls) <= room, calls[:min(len(calls), room)]
+	if s.sent += len(calls); len(calls) > 0 {
+		s.work.After = calls[len(calls)-1].N
+	}
+	if s.sent >= chunkCalls && !s.exhausted {
+		s.exhausted, s.more = true, true
+	}
+	return calls, err
+}
+
+// firstOfKey skips the calls whose business key is taken, and returns the rest.
+func (s *shipment) firstOfKey(ctx context.Context, tx *store.TaskTx, calls []*core.Call) ([]*core.Call, error) {
+	if !slices.ContainsFunc(calls, func(call *core.Call) bool { return call.OnceKey != "" }) {
+		return calls, nil
+	}
+	tx.LockOnceKeys(s.work.Tool)
+	skipped, err := tx.SkipTaken(ctx, calls)
+	tx.SaveCalls(skipped, nil)
+	s.passedOver = s.passedOver || len(skipped) > 0
+	return slices.DeleteFunc(calls, func(call *core.Call) bool { return call.Status == core.CallSkipped }), err
 }
 
 // stillCleared returns calls if the gate passes them all. Otherwise it returns none, and deals with the cause.
@@ -116,7 +151,7 @@ func (s *shipment) stillCleared(ctx context.Context, tx *store.TaskTx, gate *bou
 		default:
 			continue
 		}
-		s.stopped = true
+		s.stopped, s.sent = true, 0 // So that the workflow pauses before it tries again.
 		return nil, err
 	}
 	return calls, nil

@@ -22,7 +22,7 @@ func (r *round) finish(whole bool) error {
 			return err
 		}
 	}
-	if r.script.direct || progress.Revision != "" {
+	if r.script.direct {
 		return r.handBack(ending{whole: whole})
 	}
 	end, err := r.ending(whole)
@@ -34,7 +34,7 @@ func (r *round) finish(whole bool) error {
 		if err := r.tx.DropUnsent(r.ctx); err != nil {
 			return err
 		}
-	case r.script.turn != nil && (whole || !end.wrote):
+	case r.script.turn != nil && (whole || !end.wrote || progress.Revision != ""):
 		// A plan that has begun to write is not the model's to repair: a person retries just what failed.
 		return r.handBack(end)
 	case !whole:

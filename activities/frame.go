@@ -48,4 +48,6 @@ func (f *frame) locate(id string) (*frame, plan.Step) {
 }
 
 // contained reports whether a failure in the frame stops only one item of a group, and not the round.
-func (f *frame) contained() bool { return f.parent != nil && (f.group.Continues() || f.parent.contained()) }
+func (f *frame) contained() bool {
+	return f.parent != nil && (f.group.Continues() || f.parent.contained())
+}

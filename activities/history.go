@@ -38,9 +38,16 @@ func (h *history) Origins() (*boundary.Origins, error) {
 	request := []any{r.tx.Task.Input}
 	if r.script.turn == nil {
 		request = append(request, r.script.params)
-		for _, s := range r.steps {
-			request = append(request, s.Args, s.ForEach)
-		}
+		written, _ := core.Encode(r.script.plan)
+		decoded, _ := core.Decode(written)
+		request = append(request, decoded)
+	}
+	heard, err := r.tx.Heard(r.ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, said := range heard {
+		request = append(request, said)
 	}
 	outcomes, err := r.tx.Results(r.ctx)
 	if err != nil {
@@ -73,7 +80,7 @@ func (h *history) markRepeats(calls []*core.Call) error {
 	err := h.loadTwins(calls)
 	for _, call := range calls {
 		for _, twin := range h.twins[call.N] {
-			if twin.TaskID == call.TaskID && twin.Status != core.CallNotSent {
+			if twin.TaskID == call.TaskID && twin.Status != core.CallNotSent && !twin.Undo {
 				call.Findings.Repeats = core.CallID(twin.TaskID, twin.TwinN)
 			}
 		}
@@ -86,9 +93,10 @@ func (h *history) warnings(call *core.Call) []string {
 	var warnings []string
 	for _, twin := range h.twins[call.N] {
 		switch {
+		case call.Ties.Undoes != 0:
 		case twin.TaskID != call.TaskID:
 			warnings = append(warnings, fmt.Sprintf("repeat: task %s has the same call in the last day (%s)", twin.TaskID, twin.Status))
-		case twin.Status != core.CallNotSent:
+		case twin.Status != core.CallNotSent && !twin.Undo:
 			warnings = append(warnings, fmt.Sprintf("repeat: call %d of this task is the same (%s)", twin.TwinN, twin.Status))
 		}
 	}

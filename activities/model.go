@@ -16,6 +16,9 @@ const cutOffNotice = "Your reply was cut off before its end, so nothing in it wa
 
 // AskModel takes one turn of the model and stores it. If two attempts race, the first to store wins.
 func (a *Activities) AskModel(ctx context.Context, work core.Work) error {
+	if work.Step != "" {
+		return a.askStep(ctx, work)
+	}
 	standing, err := a.store.Standing(ctx, work.TaskID)
 	if err != nil {
 		return err
@@ -55,10 +58,7 @@ func awaitsTurn(task core.Task, work core.Work) bool {
 }
 
 func countUsage(ctx context.Context, tx *store.TaskTx, usage core.Usage) error {
-	total := &tx.Task.Usage
-	total.ModelCalls += usage.ModelCalls
-	total.InputTokens += usage.InputTokens
-	total.OutputTokens += usage.OutputTokens
+	tx.Task.Usage.Add(usage)
 	_, err := tx.Spend(ctx, tx.Authority.QuotasOver(tx.Task.Namespace), store.Use{Tokens: usage.InputTokens + usage.OutputTokens})
 	return err
 }

@@ -110,6 +110,12 @@ func (r *round) restate(request *core.Request, heading string, judged []judgment
 
 func (r *round) originsOf(call *core.Call, all *boundary.Origins) map[string]string {
 	origins := all.Of(call, r.gate.Tool(call.Tool))
+	if call.Ties.Show != nil {
+		// What is shown could mislead as well as what is sent.
+		for path, origin := range all.Of(&core.Call{Round: call.Round, Args: call.Ties.Show}, nil) {
+			origins[preview.ShowPrefix+path] = origin
+		}
+	}
 	for path, origin := range origins {
 		argument := path[:strings.IndexAny(path+".", ".[")]
 		if editor := cmp.Or(call.Ties.Edited[path], call.Ties.Edited[argument]); editor != "" {

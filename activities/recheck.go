@@ -122,6 +122,7 @@ func (s *shipment) compare(ctx context.Context, tx *store.TaskTx, gate *boundary
 		s.abandon(tx, call, why)
 		return false, nil
 	}
+	s.passedOver = true
 	call.Status, call.RetryAt, call.Requests, call.Ties.Held, call.Ties.Found = core.CallProposed, nil, nil, tx.Mask(why), digest
 	tx.Record(core.System, "call.held", call.Tool, store.Detail{"call": call.ID(), "status": call.Status, "note": why})
 	tx.SaveCalls([]*core.Call{call}, nil)

@@ -10,17 +10,17 @@ import (
 )
 
 // handBack stores what the model is told of each call in its turn, so that later turns need not read the results again.
-func (r *round) handBack(whole bool) error {
+func (r *round) handBack(end ending) error {
 	replies := make([]core.Message, len(r.script.turn.Calls))
 	useful := false
 	for i, call := range r.script.turn.Calls {
-		text, ran, err := r.reply(i, call, whole)
+		text, ran, err := r.reply(i, call, end)
 		if err != nil {
 			return err
 		}
 		replies[i], useful = core.Message{Role: core.FromTool, CallID: call.ID, Text: text}, useful || ran
 	}
-	if !whole && !r.script.direct {
+	if !end.whole && !r.script.direct {
 		if err := r.tx.DropUnsent(r.ctx); err != nil {
 			return err
 		}
@@ -34,44 +34,50 @@ func (r *round) handBack(whole bool) error {
 }
 
 // reply answers one call of the turn, and says whether anything came of it.
-func (r *round) reply(i int, call core.FunctionCall, whole bool) (text string, ran bool, err error) {
+func (r *round) reply(i int, call core.FunctionCall, end ending) (text string, ran bool, err error) {
 	if fault := r.script.faults[i]; fault != "" {
 		return refused(fault), false, nil
 	}
 	switch call.Name {
 	case proposePlan:
-		return r.replyToPlan(whole)
+		text, ran = r.replyToPlan(end)
+		return text, ran, nil
 	case findTools:
 		return r.toolbox(r.gate).describe(call.Arguments), true, nil
 	case readResult:
 		return r.readMore(call.Arguments)
 	}
-	s := r.byID[directStep(i)]
-	if s.done.Error != "" {
-		return refused(s.done.Error), false, nil
+	row := r.rows[directStep(i)]
+	if row.Error != "" {
+		return refused(row.Error), false, nil
 	}
-	outcomes, err := r.tx.StepOutcomes(r.ctx, s.ID)
-	if err != nil {
-		return "", false, err
+	outcome, err := r.tx.LastOutcome(r.ctx, row.ID)
+	if outcome.Status == core.CallNotSent {
+		return "Not run: " + r.revision(), true, err
 	}
-	return r.excerpt(outcomes[0], 0), true, nil
+	text = r.excerpt(outcome, 0)
+	if outcome.Ties.Edited != nil {
+		text = fmt.Sprintf("A person changed the arguments to %s.\n%s", outcome.Args, text)
+	}
+	return text, true, err
 }
 
 func refused(why string) string { return "Error, nothing was run: " + why }
 
-func (r *round) replyToPlan(whole bool) (text string, ran bool, err error) {
-	if r.refusal != "" {
-		return refused(r.refusal), false, nil
+func (r *round) revision() string {
+	return r.tx.Task.Progress.Revision + "\nPropose it again with that change, leaving out what has been done."
+}
+
+func (r *round) replyToPlan(end ending) (text string, ran bool) {
+	switch {
+	case r.refusal != "":
+		return refused(r.refusal), false
+	case r.tx.Task.Progress.Revision != "":
+		return "The plan was stopped. " + r.revision() + "\n" + end.account, true
+	case end.whole:
+		return "The plan has run.\n" + end.account, true
 	}
-	account, err := r.account(r.models.ResultBudget())
-	if err != nil || whole {
-		return "The plan has run.\n" + account, true, err
-	}
-	cause, err := r.failure()
-	if err != nil {
-		return "", false, err
-	}
-	return fmt.Sprintf("Error: the plan stopped before it changed anything. %s\n%s", cause.Message, account), false, nil
+	return fmt.Sprintf("Error: the plan stopped before it changed anything. %s\n%s", end.failure().Message, end.account), false
 }
 
 // excerpt is as much of a call's outcome, from offset on, as the model can take at once.

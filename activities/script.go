@@ -39,7 +39,11 @@ type script struct {
 	direct bool
 	// faults say why calls of the turn, by their index, became no step.
 	faults map[int]string
+	// These say what its steps have among them.
+	undoes, rechecks, asks bool
 }
+
+func (s *script) top() *frame { return &frame{steps: s.plan.Steps} }
 
 func (a *Activities) script(ctx context.Context, db store.Reader, taskID string, number int) (*script, error) {
 	key := roundKey{taskID, number}
@@ -53,12 +57,16 @@ func (a *Activities) script(ctx context.Context, db store.Reader, taskID string,
 	made := &script{plan: &plan.Plan{}, params: map[string]any{}, at: round.At, turn: round.Turn}
 	size := len(round.Plan) + len(round.Params)
 	if round.Turn != nil {
+		made.direct = plan.Of(round) == nil
 		size = made.readTurn()
 	} else if made.plan, err = plan.Parse(round.Plan); err != nil {
 		return nil, fmt.Errorf("read the stored plan: %w", err)
 	}
 	if params, _ := core.Decode(round.Params); params != nil {
 		made.params, _ = params.(map[string]any)
+	}
+	for step := range plan.All(made.plan.Steps) {
+		made.undoes, made.rechecks, made.asks = made.undoes || step.Undo != nil, made.rechecks || step.Recheck != nil, made.asks || step.Ask != ""
 	}
 	if size <= maxCachedScript {
 		a.scripts.Add(key, made)
@@ -70,7 +78,6 @@ func (s *script) readTurn() (size int) {
 	calls := s.turn.Calls
 	size = len(s.turn.Text) + len(s.turn.Extra)
 	s.faults = map[int]string{}
-	s.direct = len(calls) != 1 || calls[0].Name != proposePlan
 	for i, call := range calls {
 		size += len(call.Arguments)
 		if err := s.readCall(i, call); err != nil {

@@ -37,7 +37,7 @@ func (a *Activities) SendCalls(ctx context.Context, work core.Work) (core.Chunk,
 	if activity.GetInfo(ctx).IsLocalActivity {
 		overBudget = time.After(quickBudget)
 	}
-	s := &shipment{Activities: a, work: work, claiming: claiming, landed: make(chan outcome, 2*work.Width)}
+	s := &shipment{Activities: a, work: work, claiming: claiming, landed: make(chan outcome, 2*work.Width), guarded: map[int]int{}}
 	done := make(chan error, 1)
 	a.shipments.start(work.TaskID+"/"+work.Key(), func() { done <- Guarded(s.run) })
 	select {
@@ -45,7 +45,7 @@ func (a *Activities) SendCalls(ctx context.Context, work core.Work) (core.Chunk,
 		if err == nil && a.closing.Err() != nil {
 			err = a.closing.Err()
 		}
-		return core.Chunk{Sent: s.sent, More: s.more, After: s.work.After}, err
+		return core.Chunk{Sent: s.sent, More: s.more && !s.stopped && s.setbacks == 0, After: s.work.After}, err
 	case <-overBudget:
 		return core.Chunk{More: true, After: work.After}, nil
 	case <-ctx.Done():
@@ -72,8 +72,13 @@ type shipment struct {
 	landed   chan outcome
 
 	inFlight, sent, setbacks int
-	// stopped is true once there is nothing more to claim here, and more if another chunk should follow.
-	stopped, more bool
+	// stopped is true once nothing more may be claimed here, and exhausted once no further call is to be begun.
+	// more is true if another chunk should follow, and passedOver if the last exchange dealt with a call without sending it.
+	stopped, exhausted, more, passedOver bool
+
+	// guarded gives, for each recheck, the call that it stands before. values are what the rechecks read.
+	guarded map[int]int
+	values  *values
 }
 
 func (s *shipment) run() error {
@@ -93,7 +98,9 @@ func (s *shipment) run() error {
 				s.launch(claim, s.landed)
 			}
 		}
-		if s.inFlight == 0 {
+		if unstored = nil; s.inFlight == 0 && s.passedOver && failure == nil {
+			continue
+		} else if s.inFlight == 0 {
 			return failure
 		}
 		unstored = []outcome{<-s.landed}
@@ -105,13 +112,17 @@ func (s *shipment) run() error {
 }
 
 func (s *shipment) exchange(landed []outcome, mayClaim bool) (claims []claim, err error) {
-	for _, outcome := range landed {
-		if outcome.failure != nil {
+	rechecked := false
+	for _, came := range landed {
+		if rechecked = rechecked || came.claim.guards != 0; came.failure != nil {
 			s.setbacks++
 		}
+		s.stopped = s.stopped || came.refused() && came.claim.guards == 0 && !s.work.Continues
 	}
+	s.passedOver = false
+	mayClaim = mayClaim && !s.stopped && (!s.exhausted || rechecked) && s.claiming.Err() == nil
 	// After setbacks, Advance decides when to go on.
-	mayClaim = mayClaim && !s.stopped && s.claiming.Err() == nil && s.setbacks < s.work.Width
+	s.exhausted = s.exhausted || s.setbacks >= s.work.Width
 	if !mayClaim && len(landed) == 0 {
 		return nil, nil
 	}
@@ -128,7 +139,7 @@ func (s *shipment) exchange(landed []outcome, mayClaim bool) (claims []claim, er
 			}
 			return nil
 		}
-		claims, err = s.claim(ctx, tx)
+		claims, err = s.claim(ctx, tx, landed)
 		return err
 	})
 	return claims, err

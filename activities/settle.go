@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -20,21 +21,21 @@ func settle(ctx context.Context, tx *store.TaskTx, work core.Work, outcomes []ou
 	for i, came := range outcomes {
 		numbers[i] = came.claim.call.N
 	}
-	calls, err := tx.CallsByNumber(ctx, numbers)
+	calls, err := byNumber(ctx, tx, numbers)
 	if err != nil {
 		return err
 	}
 	results := map[int]json.RawMessage{}
 	for _, came := range outcomes {
-		call := calls[slices.IndexFunc(calls, func(call *core.Call) bool { return call.N == came.claim.call.N })]
+		call := calls[came.claim.call.N]
 		was := call.Status
 		remember(tx, came.secrets)
 		if apply(tx, work, call, came) {
 			results[call.N] = came.result
 		}
 		audit(tx, call, came)
-		if call.Status == core.CallFailed && was != core.CallFailed && !work.Continues && call.Round == tx.Task.Progress.Round {
-			tx.Task.Progress.Halted = true
+		if call.Status == core.CallFailed && was != core.CallFailed && came.claim.guards == 0 {
+			halt(tx, work)
 		}
 		if was == core.CallUnknown && call.Status != was {
 			if err := tx.CloseReconcile(ctx, call); err != nil {
@@ -42,8 +43,15 @@ func settle(ctx context.Context, tx *store.TaskTx, work core.Work, outcomes []ou
 			}
 		}
 	}
-	tx.SaveCalls(calls, results)
+	tx.SaveCalls(slices.Collect(maps.Values(calls)), results)
 	return nil
+}
+
+// halt stops the round of a call that has failed, unless the plan lets it go on.
+func halt(tx *store.TaskTx, work core.Work) {
+	if !work.Continues && !work.Contained && work.Round == tx.Task.Progress.Round {
+		tx.Task.Progress.Halted = true
+	}
 }
 
 // apply is the ledger's table: what an outcome makes of a call. It reports whether to keep the result.
@@ -103,6 +111,16 @@ func (o outcome) cause() string {
 		return o.failure.Message
 	}
 	return o.toolError
+}
+
+func (o outcome) refused() bool {
+	return o.toolError != "" || o.failure != nil && o.failure.Outcome == sources.Refused
+}
+
+func (o outcome) decoded() any {
+	var result core.Result
+	_ = json.Unmarshal(o.result, &result) // It was encoded from one.
+	return result.Value()
 }
 
 func remember(tx *store.TaskTx, secrets []string) {

@@ -2,10 +2,12 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"time"
 
 	"countersign/internal/core"
+	"countersign/internal/plan"
 	"countersign/internal/store"
 	"countersign/internal/tasks"
 )
@@ -83,6 +85,17 @@ func (s *server) taskRoutes() {
 	route(s, operation(http.MethodGet, "/api/tasks/{id}/calls", "listCalls", "List a task's calls, with their results"),
 		func(ctx context.Context, caller core.Principal, in *pagedByID) (core.Page[core.CallView], error) {
 			return s.Tasks.Calls(ctx, caller, in.ID, in.paging())
+		})
+
+	route(s, operation(http.MethodGet, "/api/tasks/{id}/steps", "listSteps", "List a task's steps, with what each waits for and how far it has come"),
+		func(ctx context.Context, caller core.Principal, in *ByID) (core.Page[core.StepView], error) {
+			steps, err := s.Tasks.Steps(ctx, caller, in.ID)
+			return core.Page[core.StepView]{Items: steps}, err
+		})
+
+	route(s, operation(http.MethodGet, "/api/plan-schema", "getPlanSchema", "Get the JSON Schema of a plan"),
+		func(context.Context, core.Principal, *struct{}) (json.RawMessage, error) {
+			return plan.JSONSchema(), nil
 		})
 
 	route(s, operation(http.MethodGet, "/api/tasks/{id}/requests", "listTaskRequests", "List a task's requests, open and closed, with their votes"),

@@ -22,14 +22,14 @@ type Tool struct {
 	IdempotencyArg string
 	// Amount and Currency, if set, are what previews add up.
 	Amount, Currency *expr.Expr
-	Verify *Verification
+	Verify           *Verification
 	// Parameters is the input schema less IdempotencyArg, which no caller supplies. Schema compiles it on first use.
 	Parameters json.RawMessage
 	Schema     func() (*plan.Schema, error)
 	// Known is the accepted definition and the one on offer.
 	Known core.Pin
 
-	oncePer *expr.Expr
+	oncePer   *expr.Expr
 	runsCode  bool
 	arguments map[string]json.RawMessage
 	rules     []*rule

@@ -34,9 +34,9 @@ func aimOf(pattern string) aim {
 
 type override struct {
 	core.Override
-	aim              aim
+	aim                       aim
 	amount, currency, oncePer *expr.Expr
-	verify *Verification
+	verify                    *Verification
 }
 
 func (c *compiler) override(index int, setting core.Override) override {
@@ -46,8 +46,8 @@ func (c *compiler) override(index int, setting core.Override) override {
 		aim:      aimOf(setting.Tool),
 		amount:   c.expression(argsEnv, key+"amount", setting.Amount),
 		currency: c.expression(argsEnv, key+"currency", setting.Currency),
-		oncePer: c.expression(argsEnv, key+"once_per", setting.OncePer),
-		verify: c.verification(key+"verify.", setting.Verify),
+		oncePer:  c.expression(argsEnv, key+"once_per", setting.OncePer),
+		verify:   c.verification(key+"verify.", setting.Verify),
 	}
 }
 

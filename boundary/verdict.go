@@ -22,10 +22,10 @@ const (
 	LineIdentity     Line = "identity"
 	LineSupplyChain  Line = "supply_chain"
 
-	LineRisk   Line = "risk"
-	LineRule   Line = "rule"
-	LineRepeat Line = "repeat"
-	LineRecheck Line = "recheck"
+	LineRisk     Line = "risk"
+	LineRule     Line = "rule"
+	LineRepeat   Line = "repeat"
+	LineRecheck  Line = "recheck"
 	LineRevision Line = "revision"
 )
 
@@ -71,7 +71,7 @@ type Verdict struct {
 	Reasons []Reason `json:"reasons,omitempty"`
 	// Expires is the shortest life that a rule gives the call's requests, and Remind the shortest pause between reminders, or zero.
 	Expires, Remind time.Duration `json:"-"`
-	Escalations []Escalation `json:"-"`
+	Escalations     []Escalation  `json:"-"`
 }
 
 // Denied reports whether the call may never be sent.

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,8 +18,10 @@ func verbOf(decision core.Decision) string { return strings.ReplaceAll(string(de
 
 // waysToDecide lists a command for each answer that a request takes.
 func (s *session) waysToDecide(request core.Request) (lines string) {
-	for _, decision := range request.Kind.Decisions() {
-		lines += "\n  " + s.hint("approvals", verbOf(decision), request.ID)
+	for _, decision := range request.Kind.Decisions()[:2] {
+		if lines += "\n  " + s.hint("approvals", verbOf(decision), request.ID); decision == core.DecisionAnswer {
+			lines += " -m ANSWER"
+		}
 	}
 	return lines
 }
@@ -40,6 +44,8 @@ func (s *session) approvalsCommand() *cobra.Command {
 		s.onRequest("show REQUEST", "Show a request with all its calls", s.showRequest),
 		s.decisionCommand(core.DecisionApprove, "Confirm or approve a request"),
 		s.decisionCommand(core.DecisionReject, "Reject a request, which ends its task"),
+		s.decisionCommand(core.DecisionRevise, "Send a request back with a comment or edited arguments"),
+		s.decisionCommand(core.DecisionAnswer, "Answer a task's question, given with -m"),
 		s.decisionCommand(core.DecisionApplied, "Say that a call with an unknown outcome did happen"),
 		s.decisionCommand(core.DecisionNotApplied, "Say that a call with an unknown outcome did not happen, which sends it again"),
 	)
@@ -59,7 +65,12 @@ func (s *session) showRequest(_ context.Context, _ client.Client, request core.R
 	return s.show(request, nil, func() {
 		s.say("%s\n", request.Summary)
 		for _, line := range request.Calls {
-			s.say("%s", core.Printable(strings.Join(append([]string{line.ID, line.Tool, string(line.Args)}, line.Warnings...), "  ")))
+			s.say("%s", core.Printable(strings.Join(append([]string{line.ID, line.Tool, string(line.Args), string(line.Show)}, line.Warnings...), "  ")))
+		}
+		for _, left := range request.LeftOut {
+			for _, item := range left.Items {
+				s.say("left out of %s  %s", left.Step, core.Printable(item))
+			}
 		}
 		s.say("\nTask %s\nFor %s; %s", request.TaskID, request.Deciders(), request.Status)
 		if request.Status == core.RequestOpen && request.ExpiresAt != nil {
@@ -73,7 +84,12 @@ func (s *session) showRequest(_ context.Context, _ client.Client, request core.R
 
 func (s *session) decisionCommand(decision core.Decision, short string) *cobra.Command {
 	ballot, sure := tasks.Ballot{Decision: decision}, false
-	cmd := s.onRequest(verbOf(decision)+" REQUEST", short, func(ctx context.Context, api client.Client, request core.Request) error {
+	var call string
+	var changes []string
+	cmd := s.onRequest(verbOf(decision)+" REQUEST", short, func(ctx context.Context, api client.Client, request core.Request) (err error) {
+		if ballot.Edits, err = s.readEdits(ctx, api, request, call, changes); err != nil {
+			return err
+		}
 		if s.interactive && !sure && request.Status == core.RequestOpen {
 			s.note("%s\n", request.Summary)
 			if yes, err := s.agrees(ctx, fmt.Sprintf("Answer %s?", decision)); err != nil || !yes {
@@ -95,7 +111,35 @@ func (s *session) decisionCommand(decision core.Decision, short string) *cobra.C
 	if decision == core.DecisionApprove {
 		cmd.Flags().StringSliceVar(&ballot.Skip, "skip", nil, "strike out these `calls`, by the ids that `approvals show` gives")
 	}
+	if decision == core.DecisionRevise {
+		cmd.Flags().StringVar(&call, "call", "", "the `id` of the call to edit, if the request has several")
+		cmd.Flags().StringArrayVar(&changes, "set", nil, "change an argument, as `KEY=VALUE`")
+	}
 	return cmd
+}
+
+func (s *session) readEdits(ctx context.Context, api client.Client, request core.Request, call string, changes []string) (map[string]json.RawMessage, error) {
+	if changes == nil {
+		return nil, nil
+	}
+	at := slices.IndexFunc(request.Calls, func(line core.Line) bool { return line.ID == call || call == "" && len(request.Calls) == 1 })
+	if at < 0 {
+		return nil, usage("name one of the request's calls with --call; `approvals show` gives their ids")
+	}
+	line := request.Calls[at]
+	// An approver may not hold the tool. Then an argument that was text stays text.
+	schemas := argumentSchemas(ctx, api, line.Tool)
+	if schemas == nil {
+		texts := map[string]any{}
+		for name, value := range (core.Call{Args: line.Args}).Arguments() {
+			if _, isText := value.(string); isText {
+				texts[name] = map[string]string{"type": "string"}
+			}
+		}
+		schemas, _ = core.Encode(texts)
+	}
+	args, err := s.readParams(changes, schemas)
+	return map[string]json.RawMessage{line.ID: args}, err
 }
 
 func vote(ctx context.Context, api client.Client, request core.Request, ballot tasks.Ballot) (core.Request, error) {
@@ -105,6 +149,9 @@ func vote(ctx context.Context, api client.Client, request core.Request, ballot t
 
 // putToPerson asks on the terminal about a request that has just been shown.
 func (s *session) putToPerson(ctx context.Context, api client.Client, request core.Request) error {
+	if request.Kind == core.KindInput {
+		return s.takeAnswer(ctx, api, request)
+	}
 	question := map[core.Kind]string{core.KindConfirm: "Go ahead?", core.KindApprove: "Approve?", core.KindReconcile: "Did it happen?"}[request.Kind]
 	yes, err := s.agrees(ctx, question)
 	if err != nil {
@@ -119,4 +166,22 @@ func (s *session) putToPerson(ctx context.Context, api client.Client, request co
 		return nil
 	}
 	return err
+}
+
+// takeAnswer asks until it has an answer that fits.
+func (s *session) takeAnswer(ctx context.Context, api client.Client, request core.Request) error {
+	for {
+		typed, err := s.ask(ctx, "Your answer:")
+		if err != nil {
+			return err
+		}
+		_, err = vote(ctx, api, request, tasks.Ballot{Decision: core.DecisionAnswer, Comment: typed})
+		code := core.CodeOf(err)
+		if code != core.CodeInvalid && code != core.CodeConflict {
+			return err
+		}
+		if s.note("%v", err); code == core.CodeConflict {
+			return nil
+		}
+	}
 }

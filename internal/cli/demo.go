@@ -129,7 +129,7 @@ func (d demo) play(ctx context.Context, submission tasks.Submission) error {
 			d.note("You are the %s.", name)
 			return true, d.putToPerson(ctx, person, request)
 		}
-		if request.Kind == core.KindReconcile {
+		if !request.Kind.Consents() {
 			return false, nil
 		}
 		d.note("There is no terminal to ask on, so the demo's %s says yes.\n", name)

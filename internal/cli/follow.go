@@ -70,7 +70,7 @@ func (s *session) follow(ctx context.Context, api client.Client, from core.Task,
 
 func (f *follower) take(ctx context.Context, path string, event core.Event) (goOn bool, err error) {
 	var data struct {
-		Text, Tool, Status, Note, Reason, Voter, Decision string
+		Text, Tool, Status, Note, Reason, Voter, Decision, Notice string
 	}
 	if err := json.Unmarshal(event.Data, &data); err != nil {
 		return false, err
@@ -89,7 +89,9 @@ func (f *follower) take(ctx context.Context, path string, event core.Event) (goO
 		f.reportCall(data.Tool, data.Status, data.Note)
 	case event.Type == core.EventRequest && data.Voter != "":
 		f.note("%s answered %s.", data.Voter, data.Decision)
-	case event.Type == core.EventRequest && data.Status == string(core.RequestOpen):
+	case event.Type == core.EventRequest && data.Notice == core.NoticeEscalated:
+		f.note("The request has been escalated.")
+	case event.Type == core.EventRequest && data.Notice == "" && data.Status == string(core.RequestOpen):
 		return f.attendTo(ctx, event)
 	case event.Type == core.EventStatus && data.Status == string(core.StatusPaused):
 		f.note("Paused: %s", data.Reason)

@@ -50,7 +50,7 @@ type Call struct {
 	Fingerprint string
 	// OnceKey is the digest of its business key, if its tool has one.
 	OnceKey string
-	Ties Ties
+	Ties    Ties
 
 	Status CallStatus
 	// Note says why the call failed, or was skipped or denied.
@@ -78,6 +78,8 @@ type Ties struct {
 	// Recheck is the number of the read that comes just before it. Undoes is that of the call that it reverses.
 	Recheck int `json:"recheck,omitempty"`
 	Undoes  int `json:"undoes,omitempty"`
+	// Undoable is true if its step has an undo.
+	Undoable bool `json:"undoable,omitempty"`
 	// Held says what a recheck found, and Found is the digest of that. Once people have approved it, the same finding passes.
 	Held  string `json:"held,omitempty"`
 	Found string `json:"found,omitempty"`
@@ -149,7 +151,7 @@ type CallView struct {
 	Tool     string          `json:"tool"`
 	Risk     Risk            `json:"risk" enum:"read,write,outbound,dangerous"`
 	Args     json.RawMessage `json:"args"`
-	Show json.RawMessage `json:"show,omitempty"`
+	Show     json.RawMessage `json:"show,omitempty"`
 	Status   CallStatus      `json:"status" enum:"proposed,ready,sending,unknown,succeeded,failed,skipped,denied,not_sent"`
 	Note     string          `json:"note,omitempty" doc:"Why the call failed, or was skipped or denied."`
 	Attempts int             `json:"attempts"`

@@ -33,3 +33,10 @@ type Usage struct {
 	InputTokens  int64 `json:"input_tokens"`
 	OutputTokens int64 `json:"output_tokens"`
 }
+
+// Add counts more.
+func (u *Usage) Add(more Usage) {
+	u.ModelCalls += more.ModelCalls
+	u.InputTokens += more.InputTokens
+	u.OutputTokens += more.OutputTokens
+}

@@ -44,7 +44,7 @@ type Override struct {
 	IdempotencyArg string `toml:"idempotency_arg" json:"idempotency_arg,omitempty"`
 	// OncePer is an expression over args: a business key, on which no two calls act.
 	OncePer string `toml:"once_per" json:"once_per,omitempty"`
-	Verify Verify `toml:"verify" json:"verify,omitzero"`
+	Verify  Verify `toml:"verify" json:"verify,omitzero"`
 	// Amount and Currency are expressions over args, which previews add up.
 	Amount   string `toml:"amount" json:"amount,omitempty"`
 	Currency string `toml:"currency" json:"currency,omitempty"`
@@ -78,7 +78,7 @@ type Rule struct {
 	Quorum    int      `toml:"quorum" json:"quorum,omitempty"`
 	Expires   Duration `toml:"expires" json:"expires,omitzero"`
 
-	RemindEvery Duration `toml:"remind_every" json:"remind_every,omitzero"`
+	RemindEvery   Duration `toml:"remind_every" json:"remind_every,omitzero"`
 	EscalateAfter Duration `toml:"escalate_after" json:"escalate_after,omitzero"`
-	EscalateTo string `toml:"escalate_to" json:"escalate_to,omitempty"`
+	EscalateTo    string   `toml:"escalate_to" json:"escalate_to,omitempty"`
 }

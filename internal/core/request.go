@@ -16,7 +16,7 @@ const (
 	KindConfirm   Kind = "confirm"
 	KindApprove   Kind = "approve"
 	KindReconcile Kind = "reconcile"
-	KindInput Kind = "input"
+	KindInput     Kind = "input"
 )
 
 // Decision is a person's answer to a request.
@@ -26,8 +26,8 @@ type Decision string
 const (
 	DecisionApprove    Decision = "approve"
 	DecisionReject     Decision = "reject"
-	DecisionRevise Decision = "revise"
-	DecisionAnswer Decision = "answer"
+	DecisionRevise     Decision = "revise"
+	DecisionAnswer     Decision = "answer"
 	DecisionApplied    Decision = "applied"
 	DecisionNotApplied Decision = "not_applied"
 )
@@ -55,7 +55,7 @@ const (
 	RequestApproved RequestStatus = "approved"
 	RequestRejected RequestStatus = "rejected"
 	RequestExpired  RequestStatus = "expired"
-	RequestRevised RequestStatus = "revised"
+	RequestRevised  RequestStatus = "revised"
 	// RequestSettled is a question that was answered, or one about a call whose outcome became known.
 	RequestSettled RequestStatus = "settled"
 	// RequestWithdrawn lost its purpose, as when its task ended.
@@ -70,9 +70,9 @@ type Request struct {
 	Status    RequestStatus `json:"status" enum:"open,approved,rejected,revised,expired,settled,withdrawn"`
 	Requester string        `json:"requester"`
 	Audience
-	Digest    string     `json:"digest" doc:"Send it back with a decision. It covers the request's id and each call's tool, definition, arguments and shown values."`
-	Summary   string     `json:"summary" doc:"A restatement built from the calls, never from a model's prose."`
-	Calls     []Line     `json:"calls"`
+	Digest  string    `json:"digest" doc:"Send it back with a decision. It covers the request's id and each call's tool, definition, arguments and shown values."`
+	Summary string    `json:"summary" doc:"A restatement built from the calls, never from a model's prose."`
+	Calls   []Line    `json:"calls"`
 	LeftOut []LeftOut `json:"left_out,omitempty"`
 	Terms
 	Quorum    int        `json:"quorum"`
@@ -142,9 +142,11 @@ type Line struct {
 	Tool     string            `json:"tool"`
 	Risk     Risk              `json:"risk" enum:"read,write,outbound,dangerous"`
 	Args     json.RawMessage   `json:"args"`
-	Show json.RawMessage `json:"show,omitempty" doc:"Values that the plan shows beside the call. They are not sent."`
-	Undoes string `json:"undoes,omitempty" doc:"The call that this one reverses, if the plan fails later."`
-	Origins  map[string]string `json:"origins,omitempty" doc:"For each value, by its path: request, model, computed, countersign, or the tool whose result held it."`
+	Show     json.RawMessage   `json:"show,omitempty" doc:"Values that the plan shows beside the call. They are not sent."`
+	Undoes   string            `json:"undoes,omitempty" doc:"The call that this one reverses, if the plan fails later."`
+	Amount   string            `json:"amount,omitempty" doc:"What the line adds to the totals, as an exact decimal."`
+	Currency string            `json:"currency,omitempty"`
+	Origins  map[string]string `json:"origins,omitempty" doc:"For each value, by its path, which for a shown value begins with show:. It is request, model, computed, countersign, or the tool whose result held it."`
 	Warnings []string          `json:"warnings,omitempty"`
 }
 

@@ -46,7 +46,7 @@ type Task struct {
 	Namespace Namespace          `json:"namespace"`
 	Input     string             `json:"input,omitempty"`
 	Skill     string             `json:"skill,omitempty" doc:"NAME@VERSION."`
-	DryRun bool `json:"dry_run,omitempty" doc:"It only reads, and stops at the preview."`
+	DryRun    bool               `json:"dry_run,omitempty" doc:"It only reads, and stops at the preview."`
 	Output    string             `json:"output"`
 	Error     *Error             `json:"error,omitempty"`
 	Usage     Usage              `json:"usage"`
@@ -79,15 +79,15 @@ type Progress struct {
 	Halted bool `json:"halted,omitempty"`
 	// Dropped is true once the halted round's unsent calls have been given up, and Undone once any undo has been due.
 	Dropped bool `json:"dropped,omitempty"`
-	Undone bool `json:"undone,omitempty"`
+	Undone  bool `json:"undone,omitempty"`
 	// Revision is what a person asked the model to change in the round.
 	Revision string `json:"revision,omitempty"`
 	// Steps counts the runs of steps inside groups.
 	Steps int `json:"steps,omitempty"`
 	// Unless these are true, there is no call for the gate, no open request, and no answer from a person.
 	Proposed bool `json:"proposed,omitempty"`
-	Asked bool `json:"asked,omitempty"`
-	Heard bool `json:"heard,omitempty"`
+	Asked    bool `json:"asked,omitempty"`
+	Heard    bool `json:"heard,omitempty"`
 	// Stumbles counts the model's turns in a row that were of no use.
 	Stumbles int `json:"stumbles,omitempty"`
 	// Streaming names the attempt that has streamed text for a turn that is not stored yet.

@@ -73,9 +73,9 @@ type Work struct {
 	// Width is how many calls may be in flight, and Continues whether the step outlives a failed one.
 	Width     int  `json:"width,omitempty"`
 	Continues bool `json:"continues,omitempty"`
-	// Contained work halts no round by failing, and Undo work runs in one that has halted.
+	// Contained work halts no round by failing, and Aside work, an undo or a verify, runs in one that has halted.
 	Contained bool `json:"contained,omitempty"`
-	Undo bool `json:"undo,omitempty"`
+	Aside     bool `json:"aside,omitempty"`
 	// Direct calls are the model's own, which would rather hear of an outage than wait it out.
 	Direct bool `json:"direct,omitempty"`
 	// Quick work is tried as a local activity first.

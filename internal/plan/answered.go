@@ -70,6 +70,9 @@ func (a Answered) UndoArgs() (map[string]any, error) {
 	return args, a.Step.Failure(err)
 }
 
+// LaterReads returns those of Reads that an Answered of the step needs.
+func (s Step) LaterReads() []string { return s.compiled.laterReads }
+
 // UndoesLate reports whether the step's undo reads its result, and so cannot be shown beforehand.
 func (s Step) UndoesLate() bool { return s.compiled.lateUndo }
 

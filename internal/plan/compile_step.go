@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"countersign/internal/plan/expr"
@@ -18,8 +19,8 @@ type compiledStep struct {
 	until, next, pageItems, expect *expr.Expr
 	body                           []Step
 
-	reads, after      []string
-	literal, lateUndo bool
+	reads, laterReads, after []string
+	literal, lateUndo        bool
 }
 
 func (p *parser) compile(s *Step, hasItem bool) error {
@@ -71,6 +72,8 @@ func (c *stepCompiler) call(s *Step, into *compiledStep) {
 		into.recheck = c.part(s.Recheck.Args, "recheck", "args")
 	}
 	c.answered = s.ID
+	earlier := len(c.reads)
+	defer func() { into.laterReads = sortedSet(slices.Clone(c.reads[earlier:])) }()
 	if s.Undo != nil {
 		into.undo = c.part(s.Undo.Args, "undo", "args")
 		into.lateUndo = c.readsResult

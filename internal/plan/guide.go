@@ -3,10 +3,20 @@ package plan
 import (
 	_ "embed"
 	"encoding/json"
+
+	"countersign/internal/core"
 )
 
 // Function is the name under which a model proposes a plan.
 const Function = "propose_plan"
+
+// Of returns the plan that a round holds, unchecked, or nil if it is a model's own calls.
+func Of(round core.Round) []byte {
+	if turn := round.Turn; turn != nil && len(turn.Calls) == 1 && turn.Calls[0].Name == Function {
+		return []byte(turn.Calls[0].Arguments)
+	}
+	return round.Plan
+}
 
 // Guide describes that function to a model. Some providers take only 1,024 characters,
 // so the detail is in JSONSchema.

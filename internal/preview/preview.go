@@ -15,42 +15,75 @@ import (
 
 const (
 	// shownLines is how many calls of a tool the restatement spells out. The request holds them all.
-	shownLines  = 10
-	shownValues = 20
-	shownBytes  = 200
+	shownLines   = 10
+	shownValues  = 20
+	shownBytes   = 200
+	shownLeftOut = 5
+	maxQuestion  = 8 << 10
 )
 
-// Restate writes a heading, then each tool with its totals and first calls, then the reasons.
-func Restate(catalog *boundary.Catalog, heading string, lines []core.Line, reasons []string) string {
-	var tools []string
-	byTool := map[string][]core.Line{}
-	for _, line := range lines {
-		if byTool[line.Tool] == nil {
-			tools = append(tools, line.Tool)
+// ShowPrefix begins the path of a shown value among a line's origins.
+const ShowPrefix = "show:"
+
+// Restate gives a request its totals and its summary: a heading, each tool with its totals and
+// first calls, what was left out, and the reasons.
+func Restate(catalog *boundary.Catalog, request *core.Request, heading string, reasons []string) {
+	type section struct {
+		tool string
+		undo bool
+	}
+	var sections []section
+	lines := map[section][]*core.Line{}
+	for i, line := range request.Calls {
+		key := section{line.Tool, line.Undoes != ""}
+		if lines[key] == nil {
+			sections = append(sections, key)
 		}
-		byTool[line.Tool] = append(byTool[line.Tool], line)
+		lines[key] = append(lines[key], &request.Calls[i])
 	}
-	text := []string{heading}
-	for _, name := range tools {
-		text = append(text, restateTool(catalog.Tool(name), byTool[name])...)
+	text, undos := []string{heading}, []string{}
+	for _, key := range sections {
+		own := lines[key]
+		head := fmt.Sprintf("%s (%s): %s", key.tool, own[0].Risk, core.Count(len(own), "call"))
+		if tool := catalog.Tool(key.tool); tool != nil && tool.Amount != nil {
+			sums, inWords := totals(tool, own)
+			if head += ", " + inWords; !key.undo {
+				request.Totals = append(request.Totals, sums...)
+			}
+		}
+		if key.undo {
+			undos = append(undos, restateLines("Only to undo these if the plan fails, "+head, own)...)
+		} else {
+			text = append(text, restateLines(head, own)...)
+		}
 	}
+	text = slices.Concat(text, undos, leftOut(request.LeftOut))
 	for _, reason := range reasons {
 		text = append(text, "Why: "+reason)
 	}
-	for i, line := range text {
-		text[i] = core.Printable(line)
-	}
-	return strings.Join(text, "\n")
+	request.Summary = printable(text)
 }
 
-func restateTool(tool *boundary.Tool, lines []core.Line) []string {
-	head := fmt.Sprintf("%s (%s): %s", lines[0].Tool, lines[0].Risk, core.Count(len(lines), "call"))
-	if tool != nil && tool.Amount != nil {
-		head += ", " + totals(tool, lines)
+// Question is the summary of a request for an answer.
+func Question(question string) string {
+	return printable(strings.Split("The task asks:\n"+core.Shorten(question, maxQuestion), "\n"))
+}
+
+func printable(lines []string) string {
+	for i, line := range lines {
+		lines[i] = core.Printable(line)
 	}
+	return strings.Join(lines, "\n")
+}
+
+// restateLines puts the lines with a warning first, as only so many are spelled out.
+func restateLines(head string, lines []*core.Line) []string {
+	slices.SortStableFunc(lines, func(a, b *core.Line) int { return min(len(b.Warnings), 1) - min(len(a.Warnings), 1) })
 	text := []string{head}
 	for _, line := range lines[:min(len(lines), shownLines)] {
-		text = append(text, "  - "+values(line))
+		if text = append(text, "  - "+values(line.Args, line.Origins, "")); line.Show != nil {
+			text = append(text, "    shown, not sent: "+values(line.Show, line.Origins, ShowPrefix))
+		}
 		for _, warning := range line.Warnings {
 			text = append(text, "    WARNING "+warning)
 		}
@@ -61,8 +94,25 @@ func restateTool(tool *boundary.Tool, lines []core.Line) []string {
 	return text
 }
 
+func leftOut(all []core.LeftOut) (text []string) {
+	for _, left := range all[:min(len(all), shownLines)] {
+		text = append(text, fmt.Sprintf("Left out of %s, as it runs only when %s: %s", left.Step, left.When, core.Count(left.Count, "item")))
+		shown := left.Items[:min(len(left.Items), shownLeftOut)]
+		for _, item := range shown {
+			text = append(text, "  - "+item)
+		}
+		if len(shown) > 0 && left.Count > len(shown) {
+			text = append(text, fmt.Sprintf("  and %d more", left.Count-len(shown)))
+		}
+	}
+	if len(all) > shownLines {
+		text = append(text, "Left out of "+core.Count(len(all)-shownLines, "more step"))
+	}
+	return text
+}
+
 // unshown counts what a reader would have wanted to see in the calls that are not spelled out.
-func unshown(lines []core.Line) string {
+func unshown(lines []*core.Line) string {
 	warned, invented := 0, 0
 	for _, line := range lines {
 		warned += min(len(line.Warnings), 1)
@@ -81,12 +131,12 @@ func unshown(lines []core.Line) string {
 }
 
 // values writes a call's arguments, grouped by where they came from.
-func values(line core.Line) string {
-	args, _ := core.Decode(line.Args)
+func values(object json.RawMessage, originOf map[string]string, prefix string) string {
+	args, _ := core.Decode(object)
 	var origins []string
 	byOrigin, count := map[string][]string{}, 0
 	core.Leaves(args, func(path, _ string, leaf any) {
-		origin := line.Origins[path]
+		origin := originOf[prefix+path]
 		if count++; count > shownValues {
 			return
 		}
@@ -101,7 +151,7 @@ func values(line core.Line) string {
 	}
 	switch {
 	case count == 0:
-		return core.Shorten(string(line.Args), shownBytes)
+		return core.Shorten(string(object), shownBytes)
 	case count > shownValues:
 		groups = append(groups, core.Count(count-shownValues, "more value"))
 	}

@@ -16,32 +16,34 @@ import (
 // maxExponent keeps an amount such as 1e999999999 from being written out.
 const maxExponent = 60
 
-// totals adds up a tool's amounts for each currency, exactly. Negative amounts are added up
-// apart, so that they cannot hide what goes out.
-func totals(tool *boundary.Tool, lines []core.Line) string {
-	sums, unread := map[string]decimal.Decimal{}, 0
+// totals gives each line its amount, and adds them up for each currency, exactly. Negative
+// amounts are added up apart, so that they cannot hide what goes out.
+func totals(tool *boundary.Tool, lines []*core.Line) (all []core.Total, inWords string) {
+	sums, counts, unread := map[string]decimal.Decimal{}, map[string]int{}, 0
 	for _, line := range lines {
 		amount, currency, ok := amountOf(tool, line)
 		if !ok {
 			unread++
 			continue
 		}
-		if amount.IsNegative() {
+		if line.Amount, line.Currency = plain(amount), currency; amount.IsNegative() {
 			currency += "\x00"
 		}
 		sums[currency] = sums[currency].Add(amount)
+		counts[currency]++
 	}
 	var parts []string
-	for _, currency := range slices.Sorted(maps.Keys(sums)) {
-		parts = append(parts, strings.TrimSpace(grouped(sums[currency])+" "+strings.TrimSuffix(currency, "\x00")))
+	for _, key := range slices.Sorted(maps.Keys(sums)) {
+		total := core.Total{Tool: tool.FullName(), Currency: strings.TrimSuffix(key, "\x00"), Amount: plain(sums[key]), Calls: counts[key]}
+		all, parts = append(all, total), append(parts, strings.TrimSpace(grouped(total.Amount)+" "+total.Currency))
 	}
 	if unread > 0 {
 		parts = append(parts, core.Count(unread, "amount")+" that cannot be read")
 	}
-	return "total " + strings.Join(parts, " and ")
+	return all, "total " + strings.Join(parts, " and ")
 }
 
-func amountOf(tool *boundary.Tool, line core.Line) (amount decimal.Decimal, currency string, ok bool) {
+func amountOf(tool *boundary.Tool, line *core.Line) (amount decimal.Decimal, currency string, ok bool) {
 	args, _ := core.Decode(line.Args)
 	variables := map[string]any{"args": args}
 	value, err := tool.Amount.Eval(variables)
@@ -62,9 +64,11 @@ func amountOf(tool *boundary.Tool, line core.Line) (amount decimal.Decimal, curr
 	return amount, quotedIfOdd(core.Shorten(strings.ToUpper(fmt.Sprint(value)), 16)), err == nil
 }
 
-// grouped writes 48210.5 as 48,210.50, and drops no digit.
-func grouped(amount decimal.Decimal) string {
-	whole, fraction, _ := strings.Cut(amount.StringFixed(max(-amount.Exponent(), 2)), ".")
+// plain writes 48210.5 as 48210.50, and drops no digit.
+func plain(amount decimal.Decimal) string { return amount.StringFixed(max(-amount.Exponent(), 2)) }
+
+func grouped(amount string) string {
+	whole, fraction, _ := strings.Cut(amount, ".")
 	for at := len(whole) - 3; at > 0 && whole[at-1] != '-'; at -= 3 {
 		whole = whole[:at] + "," + whole[at:]
 	}

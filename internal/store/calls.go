@@ -102,6 +102,20 @@ func (tx *TaskTx) GiveUp(actor string, call *core.Call, status core.CallStatus, 
 	tx.Record(actor, "call."+string(status), call.Tool, Detail{"call": call.ID(), "attempt": call.Attempt, "note": call.Note})
 }
 
+// Reconcile settles a call whose outcome was unknown, by what a person or a read has found. The caller saves it.
+func (tx *TaskTx) Reconcile(actor, finder string, call *core.Call, decision core.Decision) {
+	call.InDoubt, call.Tries = false, 0
+	switch {
+	case decision == core.DecisionApplied:
+		tx.Conclude(call, core.CallSucceeded, finder+" found that it was applied")
+	case tx.Task.Status.Final():
+		tx.Conclude(call, core.CallNotSent, finder+" found that it was not applied")
+	default:
+		call.Status, call.Note, call.RetryAt = core.CallReady, "", &tx.Now
+	}
+	tx.Record(actor, "call.reconciled", call.Tool, Detail{"call": call.ID(), "attempt": call.Attempt, "decision": decision, "by": finder})
+}
+
 // maxNote bounds a tool's error in a call's note. The result holds all of it.
 const maxNote = 1000
 

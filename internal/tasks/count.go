@@ -9,13 +9,17 @@ import (
 )
 
 // count closes a request if the vote just cast decides it, and carries out what was decided.
-func count(ctx context.Context, tx *store.TaskTx, request *core.Request, vote core.Vote) error {
+func (s *Service) count(ctx context.Context, tx *store.TaskTx, request *core.Request, vote core.Vote, ballot Ballot) error {
 	var err error
 	switch vote.Decision {
 	case core.DecisionReject:
 		request.Status = core.RequestRejected
 	case core.DecisionApprove:
 		err = countApprovals(ctx, tx, request)
+	case core.DecisionRevise:
+		request.Status, err = core.RequestRevised, revise(ctx, tx, s.policy.Catalog(tx.Authority), *request, vote, ballot.Edits)
+	case core.DecisionAnswer:
+		request.Status = core.RequestSettled
 	default:
 		request.Status, err = core.RequestSettled, reconcile(ctx, tx, *request, vote)
 	}
@@ -60,8 +64,7 @@ func countApprovals(ctx context.Context, tx *store.TaskTx, request *core.Request
 		}
 		calls = slices.DeleteFunc(calls, func(call *core.Call) bool { return call.Status != core.CallProposed })
 		for _, call := range calls {
-			tx.Conclude(call, core.CallSkipped, vote.Voter+" struck it out")
-			tx.Record(vote.Voter, "call.skipped", call.Tool, store.Detail{"call": call.ID(), "request": request.ID})
+			tx.GiveUp(vote.Voter, call, core.CallSkipped, vote.Voter+" struck it out")
 		}
 		tx.SaveCalls(calls, nil)
 	}
@@ -72,16 +75,7 @@ func countApprovals(ctx context.Context, tx *store.TaskTx, request *core.Request
 func reconcile(ctx context.Context, tx *store.TaskTx, request core.Request, vote core.Vote) error {
 	calls, err := tx.RequestCalls(ctx, request.ID)
 	for _, call := range calls {
-		call.InDoubt, call.Tries = false, 0
-		switch {
-		case vote.Decision == core.DecisionApplied:
-			tx.Conclude(call, core.CallSucceeded, vote.Voter+" found that it was applied")
-		case tx.Task.Status.Final():
-			tx.Conclude(call, core.CallNotSent, vote.Voter+" found that it was not applied")
-		default:
-			call.Status, call.Note, call.RetryAt = core.CallReady, "", &tx.Now
-		}
-		tx.Record(vote.Voter, "call.reconciled", call.Tool, store.Detail{"call": call.ID(), "attempt": call.Attempt, "decision": vote.Decision})
+		tx.Reconcile(vote.Voter, vote.Voter, call, vote.Decision)
 	}
 	tx.SaveCalls(calls, nil)
 	return err

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,10 +13,12 @@ import (
 
 // Ballot is a person's answer to a request.
 type Ballot struct {
-	Decision core.Decision `json:"decision" enum:"approve,reject,applied,not_applied"`
-	Digest   string        `json:"digest" doc:"The request's digest, which shows what was decided on."`
-	Comment  string        `json:"comment,omitempty" maxLength:"4000"`
-	Skip     []string      `json:"skip,omitempty" doc:"With approve: the ids of calls to strike out."`
+	Decision core.Decision              `json:"decision" enum:"approve,reject,revise,applied,not_applied,answer"`
+	Digest   string                     `json:"digest" doc:"The request's digest, which shows what was decided on."`
+	Comment  string                     `json:"comment,omitempty" maxLength:"4000"`
+	Skip     []string                   `json:"skip,omitempty" doc:"With approve: the ids of calls to strike out."`
+	Edits    map[string]json.RawMessage `json:"edits,omitempty" doc:"With revise: by call id, an object of the arguments to change. Null removes one."`
+	Answer   json.RawMessage            `json:"answer,omitempty" doc:"With answer: text, or a value that fits the request's schema."`
 }
 
 // Inbox lists the open requests that the caller may decide, of one task or of all.
@@ -68,10 +71,15 @@ func (s *Service) Decide(ctx context.Context, caller core.Principal, id string, 
 		if err := checkSkips(ctx, tx, request, ballot); err != nil {
 			return err
 		}
+		if ballot.Decision == core.DecisionAnswer {
+			if ballot.Comment, err = answer(tx, request, ballot); err != nil {
+				return err
+			}
+		}
 		vote := core.Vote{Voter: caller.ID, Roles: caller.Roles, Decision: ballot.Decision, Comment: tx.Mask(ballot.Comment), Skip: ballot.Skip, At: tx.Now}
 		tx.AddVote(request, vote)
 		request.Votes = append(request.Votes, vote)
-		return count(ctx, tx, &request, vote)
+		return s.count(ctx, tx, &request, vote, ballot)
 	})
 	return request, err
 }
@@ -108,6 +116,10 @@ func checkBallot(tx *store.TaskTx, request core.Request, caller core.Principal, 
 		return core.Errorf(core.CodeInvalid, "a request to %s takes one of %v", request.Kind, decisions)
 	case len(ballot.Skip) > 0 && ballot.Decision != core.DecisionApprove:
 		return core.Errorf(core.CodeInvalid, "skip goes only with approve")
+	case len(ballot.Edits) > 0 && ballot.Decision != core.DecisionRevise:
+		return core.Errorf(core.CodeInvalid, "edits go only with revise")
+	case ballot.Decision == core.DecisionRevise && len(ballot.Edits) == 0 && strings.TrimSpace(ballot.Comment) == "":
+		return core.Errorf(core.CodeInvalid, "revise needs a comment or edits")
 	case slices.ContainsFunc(request.Votes, func(v core.Vote) bool { return v.Voter == caller.ID && v.Decision == ballot.Decision }):
 		return core.Errorf(core.CodeConflict, "you have already approved this; it needs %d different people", request.Quorum)
 	case caller.Scope.Tools != nil && len(request.Roles) == 0 && caller.KeyID != tx.Task.KeyID:

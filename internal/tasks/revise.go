@@ -42,16 +42,16 @@ func revise(ctx context.Context, tx *store.TaskTx, catalog *boundary.Catalog, re
 
 // edit replaces calls with new ones, as a call's arguments never change.
 func edit(tx *store.TaskTx, catalog *boundary.Catalog, calls []*core.Call, edits map[string]json.RawMessage, editor, note string) error {
-	byID, undone := map[string]*core.Call{}, map[int]bool{}
+	byID := map[string]*core.Call{}
 	for _, call := range calls {
-		byID[call.ID()], undone[call.Ties.Undoes] = call, true
+		byID[call.ID()] = call
 	}
 	for _, id := range slices.Sorted(maps.Keys(edits)) {
 		old := byID[id]
 		switch {
 		case old == nil:
 			return core.Errorf(core.CodeInvalid, "edits names %.80q, which is not a call of this request", id)
-		case undone[old.N] || old.Ties.Undoable || old.Risk == core.RiskRead:
+		case old.Ties.Undoable || old.Risk == core.RiskRead:
 			return core.Errorf(core.CodeInvalid, "call %s cannot be edited, as it is a read or its undo would no longer match; strike it out or reject the request", id)
 		}
 		call, err := edited(catalog.Tool(old.Tool), old, edits[id], core.CallID(tx.Task.ID, tx.Task.Progress.Calls+1), editor)

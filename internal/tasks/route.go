@@ -37,18 +37,32 @@ func (s *Service) routeToSkill(ctx context.Context, gate *boundary.Gate, submiss
 		return err
 	}
 	task := &stored.Task
-	task.Route, task.Skill, task.Rights.SkillTools = core.RouteSkill, skill.Ref(), skill.Steps.Tools()
+	task.Route, task.Skill, task.Rights.SkillTools = core.RouteSkill, skill.Ref(), withVerifiers(gate, skill.Steps.Tools())
 	stored.First = &core.Round{Plan: skill.Plan, Params: params}
 	return checkPlan(gate, skill.Steps)
 }
 
+// withVerifiers adds the reads by which the operator has the unknown outcomes of tools settled.
+func withVerifiers(gate *boundary.Gate, tools []string) []string {
+	for _, name := range tools {
+		if tool := gate.Tool(name); tool != nil && tool.Verify != nil {
+			tools = append(tools, tool.Verify.Tool)
+		}
+	}
+	return tools
+}
+
 // checkPlan refuses a plan whole, before any of it runs.
 func checkPlan(gate *boundary.Gate, steps *plan.Plan) error {
-	return steps.Check(func(name string) (*plan.Schema, error) {
+	err := steps.Check(func(name string) (*plan.Schema, error) {
 		tool := gate.Tool(name)
 		if tool == nil || !gate.Holds(tool) {
 			return nil, fmt.Errorf("you have no tool named %.140q in %s; `countersign tools` lists yours", name, gate.Task().Namespace)
 		}
 		return tool.Schema()
 	})
+	if err != nil {
+		return err
+	}
+	return steps.CheckReads(func(name string) bool { return gate.Tool(name).Risk == core.RiskRead })
 }

@@ -58,6 +58,8 @@ func (s *Service) Retry(ctx context.Context, caller core.Principal, id string) (
 			return core.Errorf(core.CodeForbidden, "a narrowed key may retry only the tasks that it submitted")
 		case task.Status != core.StatusFailed:
 			return core.Errorf(core.CodeConflict, "only a failed task can be retried, and this one is %s", task.Status)
+		case task.Progress.Undone:
+			return core.Errorf(core.CodeConflict, "some of its steps have been undone, so it cannot go on from where it stopped; submit a new task")
 		}
 		if err := admit(ctx, tx.Tx, tx.Authority, *task); err != nil {
 			return err

@@ -25,6 +25,7 @@ type Submission struct {
 	Params    json.RawMessage `json:"params,omitempty" doc:"An object: the params of the skill or plan."`
 	Namespace core.Namespace  `json:"namespace,omitempty" doc:"By default, the caller's first."`
 	Confirmed bool            `json:"confirmed,omitempty" doc:"Stands for the requester's confirmation of a skill or plan. It never stands for an approval."`
+	DryRun    bool            `json:"dry_run,omitempty" doc:"Make the reads, and stop at the preview."`
 }
 
 // Submit stores a task and starts it. Sent again with the same key, it returns the same task.
@@ -44,6 +45,7 @@ func (s *Service) Submit(ctx context.Context, caller core.Principal, submission 
 	}
 	stored.Task = gate.Task()
 	stored.Task.ID, stored.Task.Status, stored.Task.Confirmed = core.NewID(), core.StatusRunning, submission.Confirmed
+	stored.Task.DryRun = submission.DryRun
 	if err := s.route(ctx, gate, submission, stored); err != nil {
 		return core.Task{}, err
 	}
@@ -97,7 +99,7 @@ func (s *Submission) normalise() (err error) {
 
 func (s Submission) digest() string {
 	steps, _ := core.Canonical(s.Plan)
-	return core.Digest(s.Input, s.Skill, string(steps), string(s.Params), string(s.Namespace), fmt.Sprint(s.Confirmed))
+	return core.Digest(s.Input, s.Skill, string(steps), string(s.Params), string(s.Namespace), fmt.Sprint(s.Confirmed, s.DryRun))
 }
 
 func (s *Service) resubmitted(ctx context.Context, caller core.Principal, again *store.Submission) (core.Task, error) {
