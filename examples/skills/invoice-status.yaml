@@ -11,3 +11,6 @@ plan:
     - id: vendor
       tool: ledger.get_vendor
       args: {vendor_id: "{{ steps.invoice.vendor_id }}"}
+  answer: >-
+    {{ steps.invoice.id }} is {{ steps.invoice.status }}: {{ steps.invoice.amount }} {{ steps.invoice.currency }},
+    due {{ steps.invoice.due_date }}, to {{ steps.vendor.name }} ({{ steps.vendor.email }}).

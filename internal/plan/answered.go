@@ -83,7 +83,8 @@ func (s Step) KeepsItem() bool {
 
 // Polling returns the pause between the reads of an until, and how long they may go on.
 func (s Step) Polling() (every, timeout time.Duration) {
-	return cmp.Or(s.Every.Duration, DefaultEvery), cmp.Or(s.Timeout.Duration, DefaultTimeout)
+	timeout = cmp.Or(s.Timeout.Duration, DefaultTimeout)
+	return max(cmp.Or(s.Every.Duration, DefaultEvery), timeout/MaxPolls), timeout
 }
 
 // WakeTime reads the text of a sleep that begins now.

@@ -87,11 +87,8 @@ func readStep(s *Step, written any) error {
 			return fmt.Errorf("%s needs %s", key.name, strings.Join(needed, " or "))
 		}
 	}
-	switch every, timeout := s.Polling(); {
-	case s.Paginate != nil && s.Until != "", s.Repeats() && (s.Undo != nil || s.Recheck != nil):
+	if s.Paginate != nil && s.Until != "" || s.Repeats() && (s.Undo != nil || s.Recheck != nil) {
 		return errors.New("paginate and until go with neither each other, undo nor recheck")
-	case timeout/every > MaxPolls:
-		return fmt.Errorf("until may read up to %d times; make every longer or timeout shorter", MaxPolls)
 	}
 	return nil
 }

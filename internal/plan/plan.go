@@ -35,7 +35,7 @@ const (
 	MaxStepRuns = 50_000
 	// DefaultPages is how many pages are read at most, unless the step says, and MaxPages the most that it may say.
 	DefaultPages, MaxPages = 200, 2000
-	// DefaultEvery and DefaultTimeout apply to until, which may repeat its read up to MaxPolls times.
+	// DefaultEvery and DefaultTimeout apply to until, whose pause is stretched to keep to MaxPolls reads.
 	DefaultEvery, DefaultTimeout, MaxPolls = 5 * time.Second, 10 * time.Minute, 10_000
 	// MaxWait is the longest sleep.
 	MaxWait = 400 * 24 * time.Hour

@@ -20,16 +20,16 @@ const (
 // With no plan, the steps are a model's own calls.
 func Steps(planned *plan.Plan, summaries []store.StepSummary, ended bool) []core.StepView {
 	byID, views := map[string]store.StepSummary{}, []core.StepView{}
-	add := func(view core.StepView) {
+	add := func(view core.StepView, listed bool) {
 		summary := byID[view.ID]
 		view.Tool, view.After = cmp.Or(summary.Tool, view.Tool), append([]string{}, view.After...)
 		view.Calls, view.Items, view.LeftOut, view.Error = summary.Calls, summary.Items, summary.LeftOut, summary.Error
-		view.Status = statusOf(summary, view.Kind, ended)
+		view.Status = statusOf(summary, view.Kind, listed, ended)
 		views = append(views, view)
 	}
 	for _, summary := range summaries {
 		if byID[summary.ID] = summary; planned == nil && !strings.Contains(summary.ID, ":") {
-			add(core.StepView{ID: summary.ID, Kind: string(plan.KindTool)})
+			add(core.StepView{ID: summary.ID, Kind: string(plan.KindTool)}, false)
 		}
 	}
 	var addAll func(steps []plan.Step, parent string)
@@ -39,11 +39,11 @@ func Steps(planned *plan.Plan, summaries []store.StepSummary, ended bool) []core
 			if s.Steps == nil && s.Body() != nil {
 				view.Kind = string(s.Body()[0].Kind())
 			}
-			if add(view); s.Recheck != nil {
-				add(core.StepView{ID: s.ID + core.SuffixRecheck, Kind: KindRecheck, Tool: s.Recheck.Tool, Parent: s.ID})
+			if add(view, s.ForEach != ""); s.Recheck != nil {
+				add(core.StepView{ID: s.ID + core.SuffixRecheck, Kind: KindRecheck, Tool: s.Recheck.Tool, Parent: s.ID}, false)
 			}
 			if s.Undo != nil {
-				add(core.StepView{ID: s.ID + core.SuffixUndo, Kind: KindUndo, Tool: s.Undo.Tool, Parent: s.ID})
+				add(core.StepView{ID: s.ID + core.SuffixUndo, Kind: KindUndo, Tool: s.Undo.Tool, Parent: s.ID}, false)
 			}
 			addAll(s.Steps, s.ID)
 		}
@@ -54,7 +54,7 @@ func Steps(planned *plan.Plan, summaries []store.StepSummary, ended bool) []core
 	return views
 }
 
-func statusOf(s store.StepSummary, kind string, ended bool) string {
+func statusOf(s store.StepSummary, kind string, listed, ended bool) string {
 	count := store.Tally{Counts: s.Calls}.Count
 	unsent, begun := count(core.CallProposed, core.CallReady, core.CallNotSent), count(core.CallSucceeded, core.CallFailed, core.CallSending) > 0
 	open := s.Runs == 0 || s.Over < s.Runs || unsent > 0
@@ -69,6 +69,7 @@ func statusOf(s store.StepSummary, kind string, ended bool) string {
 		return "not_run"
 	case open:
 		return "pending"
+	case listed && len(s.Calls) == 0 && s.Skipped == 0: // Even with every item left out, it has a value.
 	case s.Skipped == s.Runs || !begun && s.Items == 0 && s.LeftOut+count(core.CallSkipped) >= s.Runs:
 		return "skipped"
 	}
