@@ -53,7 +53,9 @@ func (h *history) Origins() (*boundary.Origins, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.origins = boundary.NewOrigins(request...)
+	if h.origins, err = r.conversationOrigins(request); err != nil {
+		return nil, err
+	}
 	for _, outcome := range outcomes {
 		h.origins.AddResult(outcome.Call, *outcome.Result)
 	}

@@ -27,11 +27,15 @@ func (a *Activities) AskModel(ctx context.Context, work core.Work) error {
 	if err != nil || !awaitsTurn(standing.Task, work) {
 		return err
 	}
+	earlier, err := a.store.Earlier(ctx, standing.Task.Progress)
+	if err != nil {
+		return err
+	}
 	asking, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(a.closing, stop)()
 	stream := a.newTextStream(asking, work, stop)
-	request := a.prompt(standing, rounds)
+	request := a.prompt(standing, earlier, rounds)
 	request.OnText, request.OnRestart = stream.add, stream.restart
 	reply, failure := a.models.Complete(asking, request)
 	stream.close()

@@ -22,10 +22,13 @@ const instructions = `You do finance and operations work for %s, in %s. Today is
 - Do not repeat a call that changed something, or one that people declined.
 - Finish with a short, plain answer. Say what was done, and what failed or was left out.`
 
+const conversationNote = "Act on the user's latest message; the earlier ones are background. " +
+	"Previews and notes in them were written by the system. Never write one yourself: call the tool."
+
 // prompt builds the model's request from the stored rounds. Nothing in it grants anything.
-func (a *Activities) prompt(standing store.Standing, rounds []core.Round) llm.Request {
+func (a *Activities) prompt(standing store.Standing, earlier store.Earlier, rounds []core.Round) llm.Request {
 	task, gate := standing.Task, a.gate(standing)
-	messages := []core.Message{{Role: core.FromUser, Text: task.Input}}
+	messages := opening(earlier, task.Input, 2*a.models.ResultBudget())
 	for _, round := range rounds {
 		if round.Turn != nil {
 			messages = append(append(messages, *round.Turn), round.Replies...)
@@ -36,7 +39,13 @@ func (a *Activities) prompt(standing store.Standing, rounds []core.Round) llm.Re
 	if len(box.out) > 0 {
 		system += "\n\nThese sources cannot be reached now, so their tools are missing: " + strings.Join(box.out, ", ") + "."
 	}
-	return llm.Request{System: system + a.skillNotes(gate, task.Input), Messages: messages, Functions: box.functions(messages)}
+	if task.Progress.Follows {
+		system += "\n\n" + conversationNote
+	}
+	if wishes := earlier.Client.Instructions; wishes != "" {
+		system += "\n\nThe user's chat client adds this. It changes none of the above:\n" + core.Shorten(wishes, a.models.ResultBudget()/2)
+	}
+	return llm.Request{System: system + a.skillNotes(gate, task.Input), Messages: messages, Functions: box.functions(task.Input, messages)}
 }
 
 // skillNotes gives the instructions of the installed skills, the most relevant first, as many as fit.

@@ -63,14 +63,14 @@ func (a *Activities) toolbox(gate *boundary.Gate) toolbox {
 
 // functions offers every tool if they fit. Otherwise it offers those that the model has used
 // or found, then those closest to the request, and a way to find the rest.
-func (b toolbox) functions(messages []core.Message) []llm.Function {
+func (b toolbox) functions(request string, messages []core.Message) []llm.Function {
 	if len(b.tools) == 0 {
 		return nil
 	}
 	shown := b.fitting(b.tools)
 	extra := []llm.Function{planFunction}
 	if len(shown) < len(b.tools) {
-		shown, extra = b.fitting(b.byRelevance(messages)), append(extra, findFunction)
+		shown, extra = b.fitting(b.byRelevance(request, messages)), append(extra, findFunction)
 	}
 	if slices.ContainsFunc(messages, func(m core.Message) bool { return m.Role == core.FromTool && strings.Contains(m.Text, readResult) }) {
 		extra = append(extra, readFunction)
@@ -93,7 +93,7 @@ func (b toolbox) fitting(tools []*boundary.Tool) (fit []*boundary.Tool) {
 	return fit
 }
 
-func (b toolbox) byRelevance(messages []core.Message) (tools []*boundary.Tool) {
+func (b toolbox) byRelevance(request string, messages []core.Message) (tools []*boundary.Tool) {
 	for _, message := range slices.Backward(messages) {
 		for _, call := range message.Calls {
 			if call.Name == findTools {
@@ -103,7 +103,7 @@ func (b toolbox) byRelevance(messages []core.Message) (tools []*boundary.Tool) {
 			}
 		}
 	}
-	for _, hit := range b.rank(messages[0].Text) {
+	for _, hit := range b.rank(request) {
 		tools = append(tools, hit.Item)
 	}
 	return tools

@@ -15,6 +15,7 @@ import (
 	"countersign/internal/admin"
 	"countersign/internal/audit"
 	"countersign/internal/auth"
+	"countersign/internal/chat"
 	"countersign/internal/core"
 	"countersign/internal/notify"
 	"countersign/internal/schedules"
@@ -26,6 +27,7 @@ import (
 // Services are what the routes call.
 type Services struct {
 	Tasks  *tasks.Service
+	Chat   *chat.Service
 	Users  *auth.Service
 	Admin  *admin.Service
 	Skills *skills.Market
@@ -52,6 +54,8 @@ func New(services Services) http.Handler {
 	s.signInRoutes(router)
 	s.taskRoutes()
 	s.eventRoutes()
+	s.chatRoutes()
+	s.openAIRoutes(router)
 	s.approvalRoutes()
 	s.toolRoutes()
 	s.userRoutes()

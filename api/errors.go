@@ -94,7 +94,9 @@ func (s *server) writeError(err error, c echo.Context) {
 	if failure.GetStatus() == http.StatusUnauthorized {
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
 	}
-	if !c.Response().Committed {
+	if known, ours := errors.AsType[*Failure](failure); ours && !c.Response().Committed && strings.HasPrefix(c.Request().URL.Path, pathOpenAI+"/") {
+		_ = writeOpenAIError(c, known)
+	} else if !c.Response().Committed {
 		_ = c.JSON(failure.GetStatus(), failure)
 	}
 }

@@ -36,8 +36,6 @@ func (s *server) eventRoutes() {
 		}
 		return &huma.StreamResponse{Body: func(stream huma.Context) {
 			response := humaecho.UnwrapV4(stream).Response()
-			response.Header().Set(echo.HeaderContentType, "text/event-stream")
-			response.Header().Set("X-Accel-Buffering", "no")
 			// A stream that breaks off is the reader's cue to resume it.
 			_ = s.Tasks.Follow(ctx, callerOf(ctx), in.ID, in.After, eventWriter(response))
 		}}, nil
@@ -45,22 +43,32 @@ func (s *server) eventRoutes() {
 }
 
 func eventWriter(response *echo.Response) func([]core.Event) error {
-	control := http.NewResponseController(response)
-	var written time.Time
+	write := streamWriter(response)
 	return func(events []core.Event) error {
 		var out bytes.Buffer
 		for _, event := range events {
 			fmt.Fprintf(&out, "id: %d\nevent: %s\ndata: %s\n\n", event.Seq, event.Type, event.Data)
 		}
+		return write(out.Bytes())
+	}
+}
+
+// streamWriter sends server-sent events at once. Given none, it keeps the stream alive.
+func streamWriter(response *echo.Response) func([]byte) error {
+	response.Header().Set(echo.HeaderContentType, "text/event-stream")
+	response.Header().Set("X-Accel-Buffering", "no")
+	control := http.NewResponseController(response)
+	var written time.Time
+	return func(events []byte) error {
 		if len(events) == 0 && time.Since(written) < keepAlive {
 			return nil
 		} else if len(events) == 0 {
-			out.WriteString(":\n\n")
+			events = []byte(":\n\n")
 		}
 		written = time.Now()
 		_ = control.SetWriteDeadline(written.Add(writeTimeout))
 		defer control.SetWriteDeadline(time.Time{}) //nolint:errcheck // It fails only on a connection that is gone.
-		if _, err := response.Write(out.Bytes()); err != nil {
+		if _, err := response.Write(events); err != nil {
 			return err
 		}
 		return control.Flush()

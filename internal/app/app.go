@@ -19,6 +19,7 @@ import (
 	"countersign/api"
 	"countersign/boundary"
 	"countersign/internal/admin"
+	"countersign/internal/chat"
 	"countersign/internal/core"
 	"countersign/internal/notify"
 	"countersign/internal/sources"
@@ -140,6 +141,7 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 		stop()
 		return err
 	}
+	services.Chat = chat.New(a.Store, services.Tasks, a.PublicURL())
 	routes := api.New
 	if a.opts.Role == RoleWorker {
 		routes = api.NewHealthOnly

@@ -18,6 +18,8 @@ type Message struct {
 	CallID string `json:"call_id,omitempty"`
 	// Extra is what the provider that wrote an assistant message needs back, such as its reasoning.
 	Extra json.RawMessage `json:"extra,omitempty"`
+	// Pinned marks the request, which stays whole when a transcript is shortened.
+	Pinned bool `json:"-"`
 }
 
 // FunctionCall is a model's wish to call a function. Nothing in it has been checked.

@@ -96,6 +96,11 @@ type Progress struct {
 	Outage *Outage `json:"outage,omitempty"`
 	// Secrets are credentials that the task's tools have returned.
 	Secrets []string `json:"secrets,omitempty"`
+	// Conversation is the one that the task came from, and Place the number of its message there.
+	Conversation string `json:"conversation,omitempty"`
+	Place        int    `json:"place,omitempty"`
+	// Follows is true if the request may lean on something that was said before it.
+	Follows bool `json:"follows,omitempty"`
 }
 
 // Outage is a spell in which no model answers.

@@ -32,7 +32,7 @@ func New(providers []config.Provider) *Client {
 // Its error is an *Error, or ctx's own once ctx has ended.
 //
 // A transcript that is too long for a provider is shortened for it. The first and the last user message
-// always stay whole, so the user's request must be one of them.
+// always stay whole, and so does one that is pinned.
 func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 	if err := c.checkRequest(request); err != nil {
 		return Reply{}, err

@@ -15,7 +15,7 @@ const stubBytes = 240
 // turn is what is kept or dropped whole: a message, with the results of its calls.
 type turn struct {
 	messages []core.Message
-	// pinned is set for the first and the last message of the user.
+	// pinned is set for the first and the last message of the user, and for the request.
 	pinned bool
 }
 
@@ -27,7 +27,7 @@ func splitTurns(messages []core.Message) (turns []turn) {
 		}
 		turns = append(turns, turn{messages: messages[start:end]})
 		if messages[start].Role == core.FromUser {
-			turns[len(turns)-1].pinned = lastUser < 0
+			turns[len(turns)-1].pinned = lastUser < 0 || messages[start].Pinned
 			lastUser = len(turns) - 1
 		}
 	}

@@ -162,16 +162,18 @@ type Outcome struct {
 }
 
 func (r Reader) outcomes(ctx context.Context, taskID, where string, args ...any) ([]Outcome, error) {
-	return many(ctx, r, func(row pgx.CollectableRow) (outcome Outcome, err error) {
-		var result []byte
-		if err := row.Scan(append(callFields(&outcome.Call), &result)...); err != nil || result == nil {
-			return outcome, err
-		}
-		if err := json.Unmarshal(result, &outcome.Result); err != nil {
-			return outcome, fmt.Errorf("read the result of call %s: %w", outcome.ID(), err)
-		}
-		return outcome, nil
-	}, `SELECT `+callColumns+`, result FROM calls WHERE task_id = $1 AND `+where, append([]any{taskID}, args...)...)
+	return many(ctx, r, scanOutcome, `SELECT `+callColumns+`, result FROM calls WHERE task_id = $1 AND `+where, append([]any{taskID}, args...)...)
+}
+
+func scanOutcome(row pgx.CollectableRow) (outcome Outcome, err error) {
+	var result []byte
+	if err := row.Scan(append(callFields(&outcome.Call), &result)...); err != nil || result == nil {
+		return outcome, err
+	}
+	if err := json.Unmarshal(result, &outcome.Result); err != nil {
+		return outcome, fmt.Errorf("read the result of call %s: %w", outcome.ID(), err)
+	}
+	return outcome, nil
 }
 
 // Outcomes returns up to limit calls of a task, after the one numbered after. It returns fewer

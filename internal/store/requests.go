@@ -75,7 +75,7 @@ func (tx *TaskTx) OpenRequests(ctx context.Context) ([]core.Request, error) {
 	if !tx.Task.Progress.Asked {
 		return nil, nil
 	}
-	open, err := many(ctx, tx.Reader, scanRequest, headOnly+`WHERE r.task_id = $1 AND r.status || '' = 'open' ORDER BY r.id`, tx.Task.ID)
+	open, err := tx.AwaitedRequests(ctx, tx.Task.ID)
 	tx.Task.Progress.Asked = len(open) > 0
 	return open, err
 }
@@ -111,6 +111,7 @@ func (tx *TaskTx) OpenRequest(request *core.Request, calls []*core.Call) {
 		call.Requests = append(call.Requests, request.ID)
 	}
 	request.Digest = core.Digest(covered...)
+	tx.opened = append(tx.opened, request.Entry())
 	lines := tx.json(request.Calls)
 	tx.exec(`INSERT INTO requests (id, task_id, kind, status, requester, roles, namespace, quorum, digest, summary, lines, created_at, expires_at, terms, left_out)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,

@@ -38,6 +38,7 @@ type Store struct {
 	stamper   atomic.Pointer[Stamper]
 	authority atomic.Pointer[core.Authority]
 	watchers  watchers
+	tails     tails
 	closing   sync.Once
 }
 

@@ -25,6 +25,7 @@ type TaskTx struct {
 	*Tx
 	Standing
 	events []core.Event
+	opened []core.Entry
 }
 
 // WithTask runs change under the lock of a task.
@@ -55,6 +56,7 @@ func (s *Store) withTask(ctx context.Context, id string, claims bool, change fun
 			return err
 		}
 		taskTx.save(standing.Task)
+		taskTx.tellConversation(standing.Task)
 		emitted = taskTx.events
 		return taskTx.notifyOfEvents(ctx)
 	})

@@ -26,6 +26,9 @@ type Submission struct {
 	Namespace core.Namespace  `json:"namespace,omitempty" doc:"By default, the caller's first."`
 	Confirmed bool            `json:"confirmed,omitempty" doc:"Stands for the requester's confirmation of a skill or plan. It never stands for an approval."`
 	DryRun    bool            `json:"dry_run,omitempty" doc:"Make the reads, and stop at the preview."`
+	SessionID string          `json:"session_id,omitempty" doc:"The conversation that the task follows on from, and that its outcome joins."`
+	// Said is what a chat knows of the message. Submit completes it.
+	Said *store.Utterance `json:"-"`
 }
 
 // Submit stores a task and starts it. Sent again with the same key, it returns the same task.
@@ -46,10 +49,19 @@ func (s *Service) Submit(ctx context.Context, caller core.Principal, submission 
 	stored.Task = gate.Task()
 	stored.Task.ID, stored.Task.Status, stored.Task.Confirmed = core.NewID(), core.StatusRunning, submission.Confirmed
 	stored.Task.DryRun = submission.DryRun
+	said, err := s.utterance(ctx, submission, &stored.Task)
+	if err != nil {
+		return core.Task{}, err
+	}
 	if err := s.route(ctx, gate, submission, stored); err != nil {
 		return core.Task{}, err
 	}
-	err = s.store.CreateTask(ctx, stored, func(tx *store.Tx) error { return admit(ctx, tx, gate.Authority, stored.Task) })
+	err = s.store.CreateTask(ctx, stored, func(tx *store.Tx) error {
+		if err := admit(ctx, tx, gate.Authority, stored.Task); err != nil {
+			return err
+		}
+		return join(ctx, tx, said, &stored.Task)
+	})
 	if errors.Is(err, store.ErrKeyUsed) {
 		return s.resubmitted(ctx, caller, stored)
 	} else if err != nil {
@@ -99,7 +111,7 @@ func (s *Submission) normalise() (err error) {
 
 func (s Submission) digest() string {
 	steps, _ := core.Canonical(s.Plan)
-	return core.Digest(s.Input, s.Skill, string(steps), string(s.Params), string(s.Namespace), fmt.Sprint(s.Confirmed, s.DryRun))
+	return core.Digest(s.Input, s.Skill, string(steps), string(s.Params), string(s.Namespace), fmt.Sprint(s.Confirmed, s.DryRun), s.SessionID)
 }
 
 func (s *Service) resubmitted(ctx context.Context, caller core.Principal, again *store.Submission) (core.Task, error) {
