@@ -14,6 +14,7 @@ type ChatMessage struct {
 	Message   string         `json:"message"`
 	SessionID *string        `json:"session_id" required:"false" doc:"By default, default."`
 	Namespace core.Namespace `json:"namespace,omitempty" doc:"By default, the caller's first."`
+	Shown     string         `json:"shown,omitempty" maxLength:"128" doc:"For a client that follows tasks by itself: the id of the request that is the last thing before the user."`
 }
 
 // InNamespace is the query of what a user keeps apart in each namespace.
@@ -38,7 +39,7 @@ func (s *server) chatRoutes() {
 				return chat.Reply{}, err
 			}
 			session := cmp.Or(*cmp.Or(in.Body.SessionID, new("")), chat.DefaultSession)
-			exchange, err := s.Chat.Begin(ctx, caller, chat.Turn{Message: in.Body.Message, Namespace: in.Body.Namespace, Session: session, Key: in.Key})
+			exchange, err := s.Chat.Begin(ctx, caller, chat.Turn{Message: in.Body.Message, Namespace: in.Body.Namespace, Session: session, Key: in.Key, Shown: in.Body.Shown})
 			if err != nil {
 				return chat.Reply{}, err
 			}

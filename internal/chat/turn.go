@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -19,6 +20,8 @@ type Turn struct {
 	Session string
 	// Key, if set, makes the same message with the same key one turn, however often it is sent.
 	Key string
+	// Shown is the request that the client has just put before the user, if it follows tasks by itself.
+	Shown string
 	// Client is set for a client that keeps its own transcript, and so can regenerate a reply.
 	Client *core.ClientContext
 }
@@ -113,7 +116,7 @@ func (e *Exchange) reply(ctx context.Context) (replied bool, err error) {
 func (e *Exchange) follows(requestID string) bool {
 	earlier := e.earlier()
 	if len(earlier) == 0 {
-		return e.said.Conversation.Offered == requestID
+		return cmp.Or(e.turn.Shown, e.said.Conversation.Offered) == requestID
 	}
 	last := earlier[len(earlier)-1]
 	return e.said.Conversation.Offered == requestID && last.Role == core.FromAssistant && strings.Contains(last.Text, requestID)

@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"countersign/internal/core"
 )
 
 // Said is a message that a user has sent before.

@@ -1,8 +1,9 @@
-// Package npm installs the official MCP servers that tests run against.
+// Package npm installs the official MCP servers and clients that tests run against.
 package npm
 
 import (
 	"bytes"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,12 +23,30 @@ const (
 // Bin returns the path of a program from this folder's lock file, installing the packages if needed.
 func Bin(t testing.TB, name string) string {
 	t.Helper()
-	_, thisFile, _, _ := runtime.Caller(0)
-	dir := filepath.Dir(thisFile)
-	install(t, dir)
-	path := filepath.Join(dir, "node_modules", ".bin", name)
+	path := filepath.Join(installed(t), "node_modules", ".bin", name)
 	require.FileExists(t, path)
 	return path
+}
+
+// Drive runs a script of this folder, which uses an official client, and decodes what it prints.
+func Drive[Reply any](t testing.TB, script string, input any) (reply Reply) {
+	t.Helper()
+	encoded, err := json.Marshal(input)
+	require.NoError(t, err)
+	var complaints bytes.Buffer
+	node := exec.CommandContext(t.Context(), "node", filepath.Join(installed(t), script), string(encoded))
+	node.Stderr = &complaints
+	printed, err := node.Output()
+	require.NoError(t, err, "%s", &complaints)
+	require.NoError(t, json.Unmarshal(printed, &reply), "%s", printed)
+	return reply
+}
+
+func installed(t testing.TB) string {
+	t.Helper()
+	_, thisFile, _, _ := runtime.Caller(0)
+	install(t, filepath.Dir(thisFile))
+	return filepath.Dir(thisFile)
 }
 
 func install(t testing.TB, dir string) {
