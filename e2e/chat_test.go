@@ -33,6 +33,7 @@ func TestChat(t *testing.T) {
 		"a client that follows tasks says what it showed":    chatShown,
 		"what it has read counts in later turns":             chatTainted,
 		"a long one fits the context":                        chatLong,
+		"a question is answered in place":                    chatAnswers,
 		"a task can join it":                                 chatJoinedByTask,
 		"bad messages are refused":                           chatBadInput,
 		"the official OpenAI client holds a conversation":    openAIConverses,
@@ -199,6 +200,16 @@ func chatLong(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 		assert.Equal(t, []string{core.FromUser, core.FromAssistant}[i%2], message.Role)
 	}
 	assert.Equal(t, "Sum the memo up", request.Last().Text)
+}
+
+func chatAnswers(t *testing.T, s *rig.Service, alice, _ rig.Person) {
+	steps := rig.Plan(`{"id": "fee", "input": "How much is the fee?", "schema": {"type": "number"}}`,
+		`{"id": "post", "tool": "ledger.post_entry", "args": {"fee": "{{ steps.fee }}"}}`)
+	assert.Contains(t, chatSay(alice, "Post the bank fee", modeltest.Call("propose_plan", string(steps))).Text, "How much is the fee?")
+	assert.Regexp(t, `(?s)does not fit.*How much is the fee`, chatSay(alice, "quite a lot").Text)
+	assert.Contains(t, chatSay(alice, "12.50").Text, "fee = 12.50 (from the request)")
+	chatSay(alice, "confirm")
+	assert.Equal(t, []string{`{"fee":12.50}`}, sentBy(s.Ledger, alice, "post_entry"))
 }
 
 func chatJoinedByTask(t *testing.T, _ *rig.Service, alice, _ rig.Person) {

@@ -53,7 +53,10 @@ func (e *Exchange) Await(ctx context.Context, wait time.Duration, stream func(st
 		return reply, err
 	}
 	text := out.voice.tell(entry)
-	if e.preface != "" && e.turn.Key == "" {
+	if e.objection != "" {
+		text = fenced(e.objection) + "\n\n" + text
+	}
+	if e.preface != "" && (e.preface != sayAgain || e.turn.Key == "") {
 		text = out.voice.phrases[e.preface] + "\n\n" + text
 	}
 	last := out.close(text)

@@ -1,10 +1,8 @@
 package chat
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"countersign/internal/core"
@@ -34,8 +32,8 @@ type Exchange struct {
 	said   *store.Utterance
 	// task is as it stood before the turn had any effect on it.
 	task core.Task
-	// preface is the phrase that says why the turn had no effect, if it had none.
-	preface string
+	// preface is the phrase that says why the turn had no effect, if it had none. objection may add to it.
+	preface, objection string
 }
 
 // Session names the conversation that the turn belongs to.
@@ -68,95 +66,12 @@ func (e *Exchange) begin(ctx context.Context) error {
 	if err := e.place(ctx); err != nil {
 		return err
 	}
-	if replied, err := e.reply(ctx); err != nil || replied {
-		return err
+	for _, take := range []func(context.Context) (bool, error){e.answer, e.consent} {
+		if taken, err := take(ctx); err != nil || taken {
+			return err
+		}
 	}
 	var err error
 	e.task, err = e.tasks.Submit(ctx, e.caller, tasks.Submission{Input: e.turn.Message, Namespace: e.said.Namespace, SessionID: e.said.Name, Said: e.said}, "")
 	return err
-}
-
-// reply takes the message as the user's answer to a request, if it is one.
-func (e *Exchange) reply(ctx context.Context) (replied bool, err error) {
-	conversation := e.said.Conversation
-	read, isWord := readWord(e.turn.Message)
-	if !isWord || conversation.ID == "" {
-		return false, nil
-	}
-	previews, err := e.store.Previews(ctx, conversation.ID)
-	if err != nil {
-		return false, err
-	}
-	var waiting *core.Request
-	for _, request := range slices.Backward(previews) {
-		if read.code == codeOf(request.ID) || read.code == "" && e.follows(request.ID) {
-			return true, e.decide(ctx, request, tasks.Ballot{Decision: read.decision})
-		}
-		if waiting == nil && request.Status == core.RequestOpen {
-			waiting = &request
-		}
-	}
-	switch {
-	case waiting == nil:
-		return false, nil
-	case read.code != "":
-		return true, e.decline(ctx, waiting.TaskID, sayUnknownCode)
-	case read.casual:
-		// Unless the preview is the last thing there, this answers something else.
-		last, err := e.store.Entries(ctx, conversation.ID, conversation.Length+1, 1)
-		if err != nil || len(last) == 0 || last[0].RequestID != waiting.ID {
-			return false, err
-		}
-	}
-	return true, e.decline(ctx, waiting.TaskID, sayNeedsCode)
-}
-
-// follows reports whether the message comes straight after the reply that showed a request. If
-// the client has a transcript of its own, that must end with the same reply.
-func (e *Exchange) follows(requestID string) bool {
-	earlier := e.earlier()
-	if len(earlier) == 0 {
-		return cmp.Or(e.turn.Shown, e.said.Conversation.Offered) == requestID
-	}
-	last := earlier[len(earlier)-1]
-	return e.said.Conversation.Offered == requestID && last.Role == core.FromAssistant && strings.Contains(last.Text, requestID)
-}
-
-func (e *Exchange) decide(ctx context.Context, request core.Request, ballot tasks.Ballot) (err error) {
-	if request.Status != core.RequestOpen {
-		return e.decline(ctx, request.TaskID, sayClosed)
-	}
-	if e.task, err = e.store.Task(ctx, e.caller.User, request.TaskID); err != nil {
-		return err
-	}
-	// The message goes first, so that it stands before the outcome.
-	if err := e.sayReply(ctx, request); err != nil {
-		return err
-	}
-	ballot.Digest = request.Digest
-	if _, err = e.tasks.Decide(ctx, e.caller, request.ID, ballot); core.CodeOf(err) == core.CodeConflict {
-		e.preface, err = sayClosed, nil
-	}
-	return err
-}
-
-func (e *Exchange) sayReply(ctx context.Context, request core.Request) error {
-	e.said.Entry = core.Entry{Kind: core.EntryReply, Content: e.turn.Message, TaskID: request.TaskID, RequestID: request.ID}
-	if e.said.Client = nil; !e.exact() {
-		// One bare "confirm" looks like the next.
-		e.said.Digest = ""
-	}
-	return e.store.Write(ctx, func(tx *store.Tx) error { return tx.Say(ctx, e.said) })
-}
-
-// decline does nothing with the message. Its reply says why, and where a task stands.
-func (e *Exchange) decline(ctx context.Context, taskID, why string) (err error) {
-	e.preface = why
-	if e.task, err = e.store.Task(ctx, e.caller.User, taskID); err != nil {
-		return err
-	}
-	return e.store.Write(ctx, func(tx *store.Tx) error {
-		tx.NewTurn(&e.said.Conversation)
-		return nil
-	})
 }

@@ -19,6 +19,7 @@ const (
 	sayClosed      = "closed"
 	sayUnknownCode = "unknown code"
 	sayNeedsCode   = "needs code"
+	sayMisfit      = "misfit"
 	sayRestart     = "restart"
 )
 
@@ -39,6 +40,7 @@ var english = map[string]string{
 	sayClosed:      "That request has already closed. This is where its task stands:",
 	sayUnknownCode: "No preview in this conversation has that code, so nothing was decided. This one is waiting:",
 	sayNeedsCode:   "Nothing was decided, as that did not come straight after a preview. This one is waiting:",
+	sayMisfit:      "That answer does not fit.",
 	sayRestart:     "(That reply broke off. It starts again.)",
 }
 
@@ -58,6 +60,7 @@ var chinese = map[string]string{
 	sayClosed:      "该请求已经关闭。任务的情况如下：",
 	sayUnknownCode: "本对话中没有这个确认码，因此没有做任何决定。以下内容仍在等待确认：",
 	sayNeedsCode:   "这条回复没有紧跟在预览之后，因此没有做任何决定。以下内容仍在等待确认：",
+	sayMisfit:      "这个回答不符合要求。",
 	sayRestart:     "（刚才的回复中断了，现在重新开始。）",
 }
 
