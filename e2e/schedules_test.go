@@ -108,6 +108,10 @@ func TestSchedules(t *testing.T) {
 			narrow.Refused(http.StatusForbidden, "narrowed key", http.MethodPost, path+"/run", nil)
 			narrow.Refused(http.StatusForbidden, "narrowed key", http.MethodPost, path+"/resume", nil)
 			wanted := schedules.NewSchedule{Name: "job", Cron: "@daily", TimeZone: "UTC", Plan: rig.Plan(postStep)}
+			leaky := rig.Post[core.Schedule](alice, "/api/schedules", schedules.NewSchedule{
+				Name: "leaky", Cron: "@yearly", TimeZone: "UTC", Plan: rig.Plan(postStep), Params: fmt.Appendf(nil, `{"note": %q}`, rig.ModelKey),
+			})
+			assert.JSONEq(t, `{"note": "[secret]"}`, string(rig.Get[core.Schedule](auditor, "/api/schedules/"+leaky.ID).Params))
 			alice.Refused(http.StatusConflict, "already have", http.MethodPost, "/api/schedules", wanted)
 			bob.Refused(http.StatusUnprocessableEntity, "no tool named", http.MethodPost, "/api/schedules", wanted)
 			assert.Empty(t, rig.List[core.Task](alice, "/api/tasks"))

@@ -8,7 +8,7 @@ import (
 
 // startSchedules returns the schedules' service. A process that has a worker also takes Temporal's firings.
 func (a *App) startSchedules(submitter *tasks.Service) (*schedules.Service, error) {
-	service := schedules.New(a.Store, submitter, a.temporal, a.secrets.Mask, a.log)
+	service := schedules.New(a.Store, submitter, a.temporal, a.secrets, a.log)
 	if a.opts.Role == RoleAPI {
 		return service, nil
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/width"
 )
 
 const (
@@ -30,6 +32,9 @@ var (
 	withComma = regexp.MustCompile(`^(\d*|[1-9]\d{0,2}(\.\d{3})+|[1-9]\d{0,2}([ ']\d{3})+)(,\d+)?$`)
 )
 
+// plainly respells the spaces, marks and full-width digits that a number or a date may have.
+func plainly(text string) string { return spaces.Replace(width.Fold.String(text)) }
+
 func isNumeral(text string) bool {
 	_, ok := parseNumeral(text)
 	return ok
@@ -37,7 +42,7 @@ func isNumeral(text string) bool {
 
 // parseNumeral reads digits with a sign and a currency on either side of them.
 func parseNumeral(text string) (n numeral, ok bool) {
-	text = spaces.Replace(text)
+	text = plainly(text)
 	first, last := strings.IndexAny(text, "0123456789"), strings.LastIndexAny(text, "0123456789")
 	if first < 0 || len(text) > maxNumeral {
 		return n, false

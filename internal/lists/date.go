@@ -25,7 +25,7 @@ var (
 // dateReadings returns the date that text is in each order in which it is one. It returns a
 // separator only for a date whose order is a matter of custom: all numbers, with no full year first.
 func dateReadings(text string) (readings map[string]string, separator string) {
-	text = weekday.ReplaceAllString(midnight.ReplaceAllString(spaces.Replace(text), ""), "")
+	text = weekday.ReplaceAllString(midnight.ReplaceAllString(plainly(text), ""), "")
 	parts := dateParts.FindStringSubmatch(packedDate.ReplaceAllString(text, "$1-$2-$3"))
 	if parts == nil {
 		return nil, ""

@@ -95,7 +95,7 @@ func (s *Service) startPending(ctx context.Context, id string) error {
 func (s *Service) attempt(ctx context.Context, tx *store.ScheduleTx, run core.ScheduleRun) (core.ScheduleRun, error) {
 	schedule := tx.Schedule
 	skip := func(cause, format string, args ...any) (core.ScheduleRun, error) {
-		run.Status, run.Cause, run.Reason = core.RunSkipped, cause, s.mask(fmt.Sprintf(format, args...))
+		run.Status, run.Cause, run.Reason = core.RunSkipped, cause, s.secrets.Mask(fmt.Sprintf(format, args...))
 		return run, nil
 	}
 	var err error
@@ -132,7 +132,7 @@ func (s *Service) attempt(ctx context.Context, tx *store.ScheduleTx, run core.Sc
 		run.Status, run.TaskID, run.Reason = core.RunStarted, task.ID, ""
 		return run, err
 	case refusal.Retryable && !run.OnDemand():
-		run.Reason = s.mask(refusal.Message)
+		run.Reason = s.secrets.Mask(refusal.Message)
 		return run, nil
 	case refusal.Code == core.CodeForbidden || refusal.Code == core.CodeNotFound:
 		return skip(core.SkipRights, "%s may no longer run it: %s", schedule.Owner, refusal.Message)

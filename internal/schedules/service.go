@@ -30,16 +30,16 @@ type Service struct {
 	store    *store.Store
 	tasks    *tasks.Service
 	temporal client.ScheduleClient
-	mask     func(string) string
+	secrets  core.Secrets
 	log      *slog.Logger
 	// turn lets one schedule at a time start its runs. That holds a connection while it takes
 	// another, so many at once could empty the pool and wait for each other.
 	turn chan struct{}
 }
 
-// New returns a Service. mask hides secrets in the reasons for skipped runs.
-func New(db *store.Store, submitter *tasks.Service, temporal client.Client, mask func(string) string, log *slog.Logger) *Service {
-	return &Service{store: db, tasks: submitter, temporal: temporal.ScheduleClient(), mask: mask, log: log, turn: make(chan struct{}, 1)}
+// New returns a Service. It masks secrets in what it shows of a schedule.
+func New(db *store.Store, submitter *tasks.Service, temporal client.Client, secrets core.Secrets, log *slog.Logger) *Service {
+	return &Service{store: db, tasks: submitter, temporal: temporal.ScheduleClient(), secrets: secrets, log: log, turn: make(chan struct{}, 1)}
 }
 
 // NewSchedule describes a schedule, which runs either a skill or a plan.
@@ -92,7 +92,7 @@ func (s *Service) Create(ctx context.Context, caller core.Principal, wanted NewS
 		return schedule, err
 	}
 	s.nudge(ctx, schedule.ID)
-	return foretold(schedule), nil
+	return s.present(ctx, schedule)
 }
 
 // Get returns a schedule by its id or, if it is the caller's own, its name.
@@ -126,6 +126,11 @@ func (s *Service) present(ctx context.Context, schedule core.Schedule) (core.Sch
 	runs, err := s.store.ScheduleRuns(ctx, schedule.ID, store.Paging{Limit: 1})
 	if len(runs.Items) > 0 {
 		schedule.LastRun = &runs.Items[0]
+	}
+	for _, raw := range []*json.RawMessage{&schedule.Plan, &schedule.Params} {
+		if value, _ := core.Decode(*raw); value != nil {
+			*raw, _ = core.Encode(s.secrets.MaskValue(value))
+		}
 	}
 	return foretold(schedule), err
 }
