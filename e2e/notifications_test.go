@@ -33,7 +33,13 @@ func TestNotifications(t *testing.T) {
 	t.Parallel()
 	hook, slack, dead, sibling := hooktest.New(t), hooktest.New(t), hooktest.New(t), hooktest.New(t)
 	dead.Answer(hooktest.Hang)
-	s := newLedger(t).Serve(dead.Table() + hook.Table() + sibling.Table() + "namespace = \"org/acme/dept/hr\"\n" +
+	s := newLedger(t).Serve(`[[boundary.rules]]
+		tool = "ledger.pay_invoice"
+		when = "has(args.slow)"
+		then = "approve"
+		remind_every = "1s"
+		escalate_after = "2s"
+		escalate_to = "cfo"` + dead.Table() + hook.Table() + sibling.Table() + "namespace = \"org/acme/dept/hr\"\n" +
 		fmt.Sprintf("[[notify]]\nurl = %q\nformat = \"slack\"\n", slack.URL))
 	runScenarios(t, s, map[string]scenario{
 		"a payment is told of from request to end, past a dead receiver": func(t *testing.T, s *rig.Service, alice, bob rig.Person) {
@@ -51,6 +57,15 @@ func TestNotifications(t *testing.T) {
 			assert.Equal(t, s.URL()+"/tasks/"+task.ID, notified(t, hook, 1, "task.succeeded", task.ID).Data.URL)
 			assert.Len(t, slices.DeleteFunc(hook.Deliveries(), func(d hooktest.Delivery) bool { return !strings.Contains(d.Body, task.ID) }), 3)
 			assert.Empty(t, sibling.Deliveries())
+		},
+		"reminders and an escalation are told of": func(t *testing.T, s *rig.Service, alice, bob rig.Person) {
+			s.User(t, "dana", rig.Finance, "cfo")
+			task := alice.Run(`{"id": "pay", "tool": "ledger.pay_invoice", "args": {"slow": true}}`)
+			request := bob.Request(task, core.KindApprove)
+			assert.Contains(t, notified(t, hook, 1, core.NotifyEscalated, request.ID).Data.Text, "now waits for 1 with the role approver or cfo")
+			notified(t, slack, 1, "Reminder: ", request.ID)
+			bob.Decide(task, core.KindApprove, core.DecisionReject)
+			notified(t, hook, 1, "task.rejected", task.ID)
 		},
 		"a denial for a secret does not pass it on": func(t *testing.T, _ *rig.Service, alice, _ rig.Person) {
 			task := alice.Run(fmt.Sprintf(`{"id": "post", "tool": "ledger.post_entry", "args": {"memo": %q}}`, slack.URL))
