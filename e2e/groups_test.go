@@ -20,7 +20,9 @@ func groupStep(items, more string, steps ...string) string {
 	return `{"id": "each", "for_each": "` + items + `", "steps": [` + strings.Join(steps, ",") + `]` + more + `}`
 }
 
-func undoneBy(id string) string { return `"undo": {"tool": "ledger.act", "args": {"id": "` + id + `"}}` }
+func undoneBy(id string) string {
+	return `"undo": {"tool": "ledger.act", "args": {"id": "` + id + `"}}`
+}
 
 // evidenceHolds checks a task's bundle offline, which holds the ledger to the audit log.
 func evidenceHolds(t *testing.T, p rig.Person, task core.Task) {

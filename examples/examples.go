@@ -11,7 +11,9 @@ import (
 
 	"countersign/examples/calculator"
 	"countersign/examples/echo"
+	"countersign/examples/fleet"
 	"countersign/examples/ledger"
+	"countersign/examples/staff"
 )
 
 // Open starts an example server. One that has state keeps it in dir.
@@ -19,13 +21,25 @@ type Open func(dir string) (*server.MCPServer, io.Closer, error)
 
 // Servers are the example servers, by name.
 var Servers = map[string]Open{
-	"ledger":     ledger.NewServer,
-	"echo":       stateless(echo.NewServer),
-	"calculator": stateless(calculator.NewServer),
+	"ledger":      ledger.NewServer,
+	"ledger-week": ledger.NewWeekServer,
+	"fleet":       unlocked(fleet.NewServer),
+	"directory":   unlocked(staff.NewDirectory),
+	"hr":          unlocked(staff.NewHR),
+	"it":          unlocked(staff.NewIT),
+	"echo":        stateless(echo.NewServer),
+	"calculator":  stateless(calculator.NewServer),
 }
 
 func stateless(open func() *server.MCPServer) Open {
-	return func(string) (*server.MCPServer, io.Closer, error) { return open(), io.NopCloser(nil), nil }
+	return unlocked(func(string) (*server.MCPServer, error) { return open(), nil })
+}
+
+func unlocked(open func(dir string) (*server.MCPServer, error)) Open {
+	return func(dir string) (*server.MCPServer, io.Closer, error) {
+		opened, err := open(dir)
+		return opened, io.NopCloser(nil), err
+	}
 }
 
 //go:embed skills/*.yaml

@@ -67,11 +67,11 @@ func TestPaymentPlanPaysEveryOpenInvoice(t *testing.T) {
 
 func TestLedgerAnnotations(t *testing.T) {
 	p, _ := openLedger(t, t.TempDir())
-	require.Len(t, p.server.ListTools(), 7)
+	require.Len(t, p.server.ListTools(), 10)
 	for name := range p.server.ListTools() {
 		hints := p.definition(name).Hints
-		assert.Equal(t, name != "pay_invoice" && name != "post_entry", *hints.ReadOnly, name)
-		assert.Equal(t, name == "pay_invoice", *hints.Destructive, name)
+		assert.Equal(t, strings.HasPrefix(name, "get_") || strings.HasPrefix(name, "list_"), *hints.ReadOnly, name)
+		assert.Equal(t, name == "pay_invoice" || name == "update_vendor", *hints.Destructive, name)
 		assert.False(t, *hints.OpenWorld, name)
 	}
 }

@@ -22,6 +22,7 @@ type ledger struct {
 	journal  *journal
 	accounts table[account]
 	vendors  table[vendor]
+	orders   table[purchaseOrder]
 	invoices table[invoice]
 	payments table[payment]
 	entries  int
@@ -29,18 +30,14 @@ type ledger struct {
 	done map[string]any
 }
 
-func open(dir string) (*ledger, error) {
+func open(dir string, samples change) (*ledger, error) {
 	l := &ledger{done: map[string]any{}}
 	var err error
 	if l.journal, err = openJournal(dir, l.apply); err != nil {
 		return nil, fmt.Errorf("open the ledger in %s: %w", dir, err)
 	}
 	if len(l.accounts.rows) == 0 {
-		var samples change
-		if err = json.Unmarshal(seed, &samples); err == nil {
-			err = l.commit(samples)
-		}
-		if err != nil {
+		if err := l.commit(samples); err != nil {
 			return nil, errors.Join(fmt.Errorf("start a ledger in %s: %w", dir, err), l.Close())
 		}
 	}
@@ -80,6 +77,9 @@ func (l *ledger) apply(c change) error {
 	}
 	for _, v := range c.Vendors {
 		l.vendors.add(v.ID, v)
+	}
+	for _, o := range c.Orders {
+		l.orders.add(o.ID, o)
 	}
 	for _, i := range c.Invoices {
 		from, err := get(&l.vendors, "vendor", i.VendorID)

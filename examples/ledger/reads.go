@@ -81,6 +81,26 @@ func (l *ledger) listPayments(filter paymentFilter) (paymentPage, error) {
 	return paymentPage{rows, next}, err
 }
 
+type vendorPage struct {
+	Vendors    []vendor `json:"vendors"`
+	NextCursor string   `json:"next_cursor" jsonschema:"Empty on the last page."`
+}
+
+func (l *ledger) listVendors(p paging) (vendorPage, error) {
+	rows, next, err := page(&l.vendors, p, func(v vendor) string { return v.ID }, func(vendor) bool { return true })
+	return vendorPage{rows, next}, err
+}
+
+type orderPage struct {
+	Orders     []purchaseOrder `json:"orders"`
+	NextCursor string          `json:"next_cursor" jsonschema:"Empty on the last page."`
+}
+
+func (l *ledger) listOrders(p paging) (orderPage, error) {
+	rows, next, err := page(&l.orders, p, func(o purchaseOrder) string { return o.ID }, func(purchaseOrder) bool { return true })
+	return orderPage{rows, next}, err
+}
+
 // key names the record that a get_ tool asks for.
 type key struct {
 	InvoiceID string `json:"invoice_id"`

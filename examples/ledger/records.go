@@ -20,12 +20,21 @@ type vendor struct {
 	Country     string `json:"country"`
 	Email       string `json:"email"`
 	BankAccount string `json:"bank_account"`
+	Frozen      bool   `json:"frozen" jsonschema:"The bank refuses payments to a frozen account."`
+}
+
+type purchaseOrder struct {
+	ID       string      `json:"id"`
+	VendorID string      `json:"vendor_id"`
+	Amount   json.Number `json:"amount"`
+	Currency string      `json:"currency"`
 }
 
 type invoice struct {
 	ID          string      `json:"id"`
 	VendorID    string      `json:"vendor_id"`
 	Vendor      string      `json:"vendor" jsonschema:"The vendor's name."`
+	OrderID     string      `json:"order_id" jsonschema:"Its purchase order, if it has one."`
 	Description string      `json:"description"`
 	Amount      json.Number `json:"amount"`
 	Currency    string      `json:"currency"`
@@ -54,11 +63,12 @@ type entry struct {
 
 // change is one line of the journal: records that are added together or not at all.
 type change struct {
-	Accounts []account `json:"accounts,omitempty"`
-	Vendors  []vendor  `json:"vendors,omitempty"`
-	Invoices []invoice `json:"invoices,omitempty"`
-	Payments []payment `json:"payments,omitempty"`
-	Entries  []entry   `json:"entries,omitempty"`
+	Accounts []account       `json:"accounts,omitempty"`
+	Vendors  []vendor        `json:"vendors,omitempty"`
+	Orders   []purchaseOrder `json:"orders,omitempty"`
+	Invoices []invoice       `json:"invoices,omitempty"`
+	Payments []payment       `json:"payments,omitempty"`
+	Entries  []entry         `json:"entries,omitempty"`
 }
 
 // table keeps rows in the order they were added, and finds them by id.
@@ -67,7 +77,12 @@ type table[T any] struct {
 	position map[string]int
 }
 
+// add replaces a row that has the id.
 func (t *table[T]) add(id string, row T) {
+	if old := t.find(id); old != nil {
+		*old = row
+		return
+	}
 	if t.position == nil {
 		t.position = map[string]int{}
 	}

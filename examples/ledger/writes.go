@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -51,6 +52,9 @@ func (l *ledger) payInvoice(p payment) (_ payment, err error) {
 	if owed, _ := inCents(bill.Amount); p.Amount != owed || p.Currency != bill.Currency {
 		return p, fmt.Errorf("invoice %s is for %s %s, not %s %.10s", bill.ID, bill.Amount, bill.Currency, p.Amount, p.Currency)
 	}
+	if l.vendors.find(bill.VendorID).Frozen {
+		return p, fmt.Errorf("the bank refused it: the account of %s is frozen", bill.VendorID)
+	}
 	if p.Account, err = l.accountToPay(p); err != nil {
 		return p, err
 	}
@@ -88,4 +92,19 @@ func (l *ledger) postEntry(e entry) (_ entry, err error) {
 	}
 	e.ID, e.PostedAt = fmt.Sprint("ENT-", l.entries+1), now()
 	return e, l.commit(change{Entries: []entry{e}})
+}
+
+type vendorChange struct {
+	VendorID    string `json:"vendor_id"`
+	BankAccount string `json:"bank_account"`
+	Frozen      *bool  `json:"frozen"`
+}
+
+func (l *ledger) updateVendor(c vendorChange) (vendor, error) {
+	v, err := get(&l.vendors, "vendor", c.VendorID)
+	if err != nil {
+		return v, err
+	}
+	v.BankAccount, v.Frozen = cmp.Or(c.BankAccount, v.BankAccount), *cmp.Or(c.Frozen, &v.Frozen)
+	return v, l.commit(change{Vendors: []vendor{v}})
 }

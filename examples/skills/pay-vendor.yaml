@@ -10,10 +10,11 @@ plan:
   steps:
     - id: due
       tool: ledger.list_invoices
-      args: {status: open, vendor: "{{ params.vendor }}", limit: 1000}
+      args: {status: open, vendor: "{{ params.vendor }}"}
+      paginate: {arg: cursor, next: result.next_cursor, items: result.invoices}
     - id: pay
       tool: ledger.pay_invoice
-      for_each: steps.due.invoices
+      for_each: steps.due
       args:
         invoice_id: "{{ item.id }}"
         amount: "{{ item.amount }}"

@@ -66,6 +66,7 @@ var functions = sync.OnceValue(func() map[string]function {
 		"hasOnly":               {2, 2, overlap(func(left, _, both int) bool { return both == left })},
 		"hasExactly":            {2, 2, overlap(func(left, right, both int) bool { return both == left && both == right })},
 		"hasValue":              {1, 2, either(holds, all["hasValue"].do)},
+		"keyedBy":               {2, 2, keyedBy},
 		"join":                  {1, 2, join},
 		"format":                {2, 2, format},
 		"matches":               {2, 2, matches},

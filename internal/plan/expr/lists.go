@@ -130,3 +130,29 @@ func chargeNested(r *run, value ref.Val, depth types.Int) {
 		}
 	}
 }
+
+// keyedBy makes an object of a list's items, by one of their fields. Two items with one key would hide one another.
+func keyedBy(r *run, args []ref.Val) ref.Val {
+	items, isList := itemsOf(r, args[0])
+	field, isText := args[1].(types.String)
+	if !isList || !isText {
+		return nil
+	}
+	byKey := make(map[string]any, len(items))
+	for i, item := range items {
+		var key ref.Val
+		if object, isObject := item.(traits.Mapper); isObject {
+			key, _ = object.Find(field)
+		}
+		if n, isNumber := key.(*number); isNumber {
+			key = types.String(n.digits())
+		}
+		name, usable := key.(types.String)
+		if !usable || byKey[string(name)] != nil {
+			return types.NewErr("keyedBy: item %d needs a string or number in %.60q that no earlier item has", i+1, string(field))
+		}
+		r.charge(1 + sizeOf(name))
+		byKey[string(name)] = item
+	}
+	return adapt(byKey)
+}
