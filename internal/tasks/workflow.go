@@ -35,6 +35,8 @@ func startOptions(task core.Task) client.StartWorkflowOptions {
 	keyword := temporal.NewSearchAttributeKeyKeyword
 	return client.StartWorkflowOptions{
 		ID: task.ID, TaskQueue: core.TaskQueue, WorkflowTaskTimeout: workflowTaskTimeout,
+		// Namespaces take turns at a backlog. Temporal takes a key of up to 64 bytes.
+		Priority:      temporal.Priority{FairnessKey: core.Digest(string(task.Namespace))[:16]},
 		StaticSummary: fmt.Sprintf("%s task of %s in %s", task.Route, task.Requester, core.Shorten(string(task.Namespace), 200)),
 		TypedSearchAttributes: temporal.NewSearchAttributes(
 			keyword(core.AttributeStatus).ValueSet(string(task.Status)),

@@ -94,6 +94,8 @@ func settings() dynamicconfig.StaticClient {
 		// With one partition, a task never waits in one while the pollers are in another.
 		dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
 		dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
+		// A backlog is served in turns by each task's namespace, not in order of arrival.
+		dynamicconfig.MatchingEnableFairness.Key(): true,
 
 		// The service limits its own callers.
 		dynamicconfig.FrontendRPS.Key():                                  unthrottled,
