@@ -45,7 +45,7 @@ func TestOrderOfRulesIsFreeAndAGlobNeverLoosens(t *testing.T) {
 		random.Shuffle(len(rules), func(i, j int) { rules[i], rules[j] = rules[j], rules[i] })
 		require.True(t, asStrict(before, w.judge(call)) && asStrict(w.judge(call), before), "%+v", rules)
 
-		w.settings.Rules = append(rules, randomRule(random, "*", "ledger.*", "p*", "*.pay_invoice"))
+		w.settings.Rules = append(w.settings.Rules, randomRule(random, "*", "ledger.*", "p*", "*.pay_invoice"))
 		require.True(t, asStrict(w.judge(call), before), "%+v", w.settings.Rules)
 	})
 }

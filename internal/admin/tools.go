@@ -98,7 +98,9 @@ func (s *Service) Explain(ctx context.Context, caller core.Principal, name strin
 		return Explanation{}, err
 	}
 	gate, tool := catalog.GateFor(subject, namespace, time.Now()), catalog.Tool(name)
-	if tool == nil || !gate.Holds(tool) && !(caller.Holds(core.RoleAdmin, namespace) && slices.ContainsFunc(caller.Namespaces, tool.Home.Namespace.Related)) {
+	// An admin may learn why someone lacks a tool. To others it looks absent.
+	oversees := tool != nil && caller.Holds(core.RoleAdmin, namespace) && slices.ContainsFunc(caller.Namespaces, tool.Home.Namespace.Related)
+	if tool == nil || !gate.Holds(tool) && !oversees {
 		return Explanation{}, noTool(name)
 	}
 	call := &core.Call{Tool: name, Pin: tool.Pin, Risk: tool.Risk, Status: core.CallProposed}

@@ -57,7 +57,7 @@ func TestABrokenSkillNamesItsLine(t *testing.T) {
 		{fee, "", "it is empty"},
 		{fee, "- a", "line 1: a skill is a mapping"},
 		{"name: fee", "name: Fee Skill", "line 1: name: is required"},
-		{"description", "descripton", `line 2: unknown key "descripton"`},
+		{"description", "summary", `line 2: unknown key "summary"`},
 		{"Post the fee.", "Post: the fee", "line 2: mapping values"},
 		{"params:", "name: again\nparams:", "line 4: name is given twice"},
 		{"params:", "version: 1.5\nparams:", "line 4: version must be a whole number"},
