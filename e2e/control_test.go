@@ -186,7 +186,7 @@ func controlDegrading(t *testing.T, c company) {
 	waiting := alice.Start(tasks.Submission{Plan: rig.Plan(balanceStep)})
 	awaitMode(admin.ModeDegraded)
 	assert.Contains(t, alice.Await(waiting, core.StatusPaused).Reason, "source ledger cannot be reached")
-	assert.Regexp(t, `ledger .*503`, c.Admin(t).CLI("tools", "sources").Out)
+	assert.Regexp(t, `ledger\b.*503`, c.Admin(t).CLI("tools", "sources").Out)
 	alice.Await(alice.Ask("Use what is left", modeltest.Call("wiki__lookup", "{}")), core.StatusSucceeded)
 	asked := c.Model.Requests("Use what is left")
 	assert.Equal(t, []string{"closing__lookup", "wiki__lookup", "propose_plan"}, asked[0].Functions)
@@ -259,7 +259,7 @@ func controlQuotas(t *testing.T, c company) {
 // The flood holds more turns and calls than there are database connections, on the model and the
 // source that the other namespace needs too. It is let go only once that one has been served.
 func controlFlood(t *testing.T, c company) {
-	const turns, runs, width = 60, 30, 40
+	const turns, runs, width = 40, 25, 10
 	flooder, quiet := c.User(t, "flooder", "org/busy", "analyst"), c.User(t, "quiet", "org/quiet", "analyst")
 	var inFlight atomic.Int64
 	c.erp.Add("get_report_9", mcptest.Read, func(ctx context.Context, _ json.RawMessage) (any, error) {

@@ -25,7 +25,7 @@ func TestMarket(t *testing.T) {
 	t.Parallel()
 	s := newLedger(t)
 	config := fmt.Sprintf("port = 0\n[llm]\nbase_url = %q\nmodel = \"rig\"\n", s.Model.URL) + rig.Source("books", s.Ledger, "*", "owner") +
-		"[boundary]\nallowed_skills = [\"books-*\", \"calculator\", \"echo\", \"invoice-status\", \"pay-vendor\"]\n"
+		"[boundary]\nallowed_skills = [\"books-*\", \"calculator\", \"echo\", \"invoice-status\", \"pay-*\"]\n"
 	for name := range examples.Servers {
 		require.NoError(t, os.Mkdir(filepath.Join(s.Dir, name), 0o700))
 		config += fmt.Sprintf("[[mcp_source]]\nname = %q\ncommand = %q\nargs = [\"example\", %[1]q, \"--dir\", %[1]q]\n", name, rig.Binary(t))
@@ -182,6 +182,7 @@ func marketExamples(t *testing.T, s *rig.Service, _, bob rig.Person) {
 		"calculator":     {`{"expression": "round(1204.55 * 1.19, 2)"}`, "1433.41"},
 		"echo":           {`{"text": "hello"}`, "hello"},
 		"invoice-status": {`{"invoice": "INV-1004"}`, "Brandt"},
+		"pay-list":       {`{"rows": [{"invoice_id": "INV-1005", "amount": 2975.10, "currency": "USD"}]}`, "1 succeeded"},
 		"pay-vendor":     {`{"vendor": "V-100"}`, "2 succeeded"},
 	}
 	require.ElementsMatch(t, slices.Collect(maps.Keys(examples.Skills())), append(slices.Collect(maps.Keys(runs)), "pay-list", "payment-run", "rolling-restart", "offboard"), "the last four have tests of their own")
@@ -190,7 +191,7 @@ func marketExamples(t *testing.T, s *rig.Service, _, bob rig.Person) {
 		marketCLI(s.Admin(t), "skills publish --example "+name)
 		marketCLI(s.Admin(t), "skills install "+name+" --role novice")
 		task := novice.Submit(tasks.Submission{Skill: name, Params: []byte(run.params), Confirmed: true})
-		if name == "pay-vendor" {
+		if strings.HasPrefix(name, "pay-") {
 			bob.Decide(task, core.KindApprove, core.DecisionApprove)
 		}
 		assert.Contains(t, novice.Await(task, core.StatusSucceeded).Output, run.want)

@@ -233,7 +233,7 @@ func rightsExplained(t *testing.T, c company) {
 }
 
 func rightsMistakes(t *testing.T, c company) {
-	assert.Regexp(t, `erp .*the input schema of broken.*day`, c.Admin(t).CLI("tools", "sources").Out)
+	assert.Regexp(t, `erp\b.*the input schema of broken.*day`, c.Admin(t).CLI("tools", "sources").Out)
 	assert.Regexp(t, `matches none of its source's tools.*ledger\.pay_invoices`, c.Log())
 
 	c.Write("bad.toml", rig.Source("ledger", c.Ledger, "*", "*")+strings.NewReplacer("> 10000", ">", "ledger.pay_invoices", "ledgr.*").Replace(rightsRules))
