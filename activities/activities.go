@@ -24,6 +24,8 @@ type Activities struct {
 	sources *sources.Pool
 	models  *llm.Client
 	llm     config.LLM
+	// publicURL may be empty.
+	publicURL string
 	// timeouts are the sources' own, by name.
 	timeouts map[string]time.Duration
 	log      *slog.Logger
@@ -38,7 +40,7 @@ type Activities struct {
 // New returns the activities of one process.
 func New(cfg *config.Config, db *store.Store, policy *boundary.Policy, pool *sources.Pool, log *slog.Logger) *Activities {
 	a := &Activities{
-		store: db, policy: policy, sources: pool, models: llm.New(cfg.LLM.Providers()), llm: cfg.LLM,
+		store: db, policy: policy, sources: pool, models: llm.New(cfg.LLM.Providers()), llm: cfg.LLM, publicURL: cfg.PublicURL,
 		timeouts: map[string]time.Duration{}, log: log,
 	}
 	for _, source := range cfg.Sources {

@@ -163,7 +163,9 @@ func (m *advance) report() core.Next {
 	}
 	next := core.Next{Status: tx.Task.Status, Work: m.work}
 	for _, request := range m.open[:min(len(m.open), maxListedRequests)] {
-		next.Requests = append(next.Requests, core.RequestRef{ID: request.ID, Kind: request.Kind, Digest: request.Digest})
+		next.Requests = append(next.Requests, core.RequestRef{
+			ID: request.ID, Kind: request.Kind, Digest: request.Digest, For: request.Deciders(), Link: core.RequestLink(m.publicURL, request.ID),
+		})
 	}
 	for _, request := range m.open {
 		m.lookAgain(request.ExpiresAt)

@@ -22,6 +22,7 @@ import (
 	"countersign/internal/skills"
 	"countersign/internal/store"
 	"countersign/internal/tasks"
+	"countersign/internal/temporalweb"
 )
 
 // Services are what the routes call.
@@ -34,6 +35,8 @@ type Services struct {
 	Notify *notify.Service
 	Audit  *audit.Log
 	Site   Site
+
+	TemporalWeb *temporalweb.Web
 	// Ready says why tasks cannot be accepted and run now, if they cannot.
 	Ready func(context.Context) error
 	// Mask hides secrets in error messages.
@@ -57,6 +60,7 @@ func New(services Services) http.Handler {
 	s.chatRoutes()
 	s.openAIRoutes(router)
 	s.approvalRoutes()
+	s.temporalRoutes(router)
 	s.toolRoutes()
 	s.userRoutes()
 	s.controlRoutes()

@@ -27,6 +27,10 @@ CREATE TABLE decision_tokens (
     key_hash   text        NOT NULL,
     ballot     json        NOT NULL,
     expires_at timestamptz NOT NULL,
-    used       boolean     NOT NULL DEFAULT false
+    -- The first signal that carried it.
+    used_by    text
 );
-CREATE UNIQUE INDEX decision_tokens_unused ON decision_tokens (request_id, voter) WHERE NOT used;
+CREATE UNIQUE INDEX decision_tokens_unused ON decision_tokens (request_id, voter) WHERE used_by IS NULL;
+
+-- Seals the page tokens that Temporal Web hands out.
+INSERT INTO settings (name, value) VALUES ('page_token_key', gen_random_uuid()::text);

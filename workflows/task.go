@@ -21,7 +21,7 @@ var statusAttribute = temporal.NewSearchAttributeKeyKeyword(core.AttributeStatus
 func Task(ctx workflow.Context, ref core.TaskRef) (core.Status, error) {
 	// Cancelling the workflow cancels the task, which takes activities of its own.
 	lasting, _ := workflow.NewDisconnectedContext(ctx)
-	t := &task{id: ref.TaskID, cancelled: ctx, wake: workflow.GetSignalChannel(ctx, core.SignalWake)}
+	t := &task{id: ref.TaskID, cancelled: ctx, wake: workflow.GetSignalChannel(ctx, core.SignalWake), decisions: newDecisions(ctx)}
 	t.thinking, t.stopThinking = workflow.WithCancel(lasting)
 	for {
 		next, err := t.advance(lasting)
@@ -34,11 +34,13 @@ func Task(ctx workflow.Context, ref core.TaskRef) (core.Status, error) {
 		if next.Status.Final() {
 			t.stopThinking()
 		}
-		idle := len(t.busy) == 0 && !t.stirred && t.wake.Len() == 0
+		// A decision that is left unheard would end with this run. A wake loses nothing, as the next run looks first.
+		settled := len(t.busy) == 0 && t.decisions.Len() == 0
+		idle := settled && !t.stirred && t.wake.Len() == 0
 		switch crowded := workflow.GetInfo(ctx).GetContinueAsNewSuggested(); {
 		case idle && next.Status.Final():
 			return next.Status, nil
-		case len(t.busy) == 0 && crowded && t.abort() == "":
+		case settled && crowded && t.abort() == "":
 			return "", workflow.NewContinueAsNewError(lasting, core.WorkflowTask, ref)
 		case !crowded:
 			for _, work := range next.Work {
@@ -55,6 +57,7 @@ type task struct {
 	id        string
 	cancelled workflow.Context
 	wake      workflow.ReceiveChannel
+	decisions *decisions
 	// thinking is the context of the model's turns, which end with the task. Calls do not.
 	thinking     workflow.Context
 	stopThinking workflow.CancelFunc
@@ -80,6 +83,7 @@ func (t *task) abort() core.Code {
 }
 
 func (t *task) advance(ctx workflow.Context) (next core.Next, err error) {
+	t.decisions.hear(ctx, t.id)
 	for t.wake.ReceiveAsync(nil) {
 		continue
 	}
@@ -114,13 +118,13 @@ func (t *task) start(ctx workflow.Context, work core.Work) {
 
 // await returns when there is reason to look at the task again.
 func (t *task) await(ctx workflow.Context, sleep time.Duration) error {
-	reason := func() bool { return t.stirred || t.wake.Len() > 0 || t.abort() != "" }
+	reason := func() bool { return t.stirred || t.wake.Len() > 0 || t.decisions.Len() > 0 || t.abort() != "" }
 	if sleep <= 0 || reason() {
 		return workflow.Await(ctx, reason)
 	}
 	timing, stop := workflow.WithCancel(ctx)
 	defer stop()
-	timer := workflow.NewTimer(timing, sleep)
+	timer := workflow.NewTimerWithOptions(timing, sleep, workflow.TimerOptions{Summary: "next deadline"})
 	return workflow.Await(ctx, func() bool { return reason() || timer.IsReady() })
 }
 
@@ -131,12 +135,4 @@ func (t *task) show(ctx workflow.Context, next core.Next) error {
 		return nil
 	}
 	return workflow.UpsertTypedSearchAttributes(ctx, statusAttribute.ValueSet(string(next.Status)))
-}
-
-func details(next core.Next) string {
-	text := "The task is **" + string(next.Status) + "**."
-	for _, request := range next.Requests {
-		text += "\n\nA request to " + string(request.Kind) + " is open: `countersign approvals show " + request.ID + "`"
-	}
-	return text
 }

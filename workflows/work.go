@@ -3,6 +3,7 @@ package workflows
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -57,11 +58,14 @@ func askModel(ctx workflow.Context, work core.Work) error {
 	return durably(ctx, core.ActivityAskModel, fmt.Sprintf("model, round %d", work.Round), work, nil)
 }
 
+// asMarkdown keeps a tool's name as text in a summary, which Temporal Web renders.
+var asMarkdown = strings.NewReplacer(`\`, `\\`, "[", `\[`, "<", `\<`, "*", `\*`, "`", "\\`")
+
 // sendCalls sends a step's calls, a chunk to an activity. Quick work that proves slow goes on in an ordinary one.
 func sendCalls(ctx workflow.Context, work core.Work) error {
-	summary := work.Tool
+	summary := asMarkdown.Replace(work.Tool)
 	if work.Calls > 1 {
-		summary = fmt.Sprintf("%s, %d calls", work.Tool, work.Calls)
+		summary = fmt.Sprintf("%s, %d calls", summary, work.Calls)
 	}
 	var chunk core.Chunk
 	var err error

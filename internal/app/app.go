@@ -86,7 +86,8 @@ func (a *App) start(ctx context.Context) error {
 	}
 	a.Sources.WaitReady(connecting)
 	if a.opts.Role != RoleAPI {
-		stop, err := worker.Start(a.temporal, activities.New(a.opts.Config, a.Store, policy, a.Sources, a.log), a.log)
+		votes := tasks.New(context.Background(), a.Store, policy, a.Skills, a.temporal, a.log)
+		stop, err := worker.Start(a.temporal, activities.New(a.opts.Config, a.Store, policy, a.Sources, a.log), votes, a.log)
 		if err != nil {
 			return err
 		}
@@ -142,6 +143,7 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 		return err
 	}
 	services.Chat = chat.New(a.Store, services.Tasks, a.PublicURL())
+	services.TemporalWeb = a.temporalWeb(services.Tasks)
 	routes := api.New
 	if a.opts.Role == RoleWorker {
 		routes = api.NewHealthOnly

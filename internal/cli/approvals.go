@@ -48,6 +48,7 @@ func (s *session) approvalsCommand() *cobra.Command {
 		s.decisionCommand(core.DecisionAnswer, "Answer a task's question, given with -m"),
 		s.decisionCommand(core.DecisionApplied, "Say that a call with an unknown outcome did happen"),
 		s.decisionCommand(core.DecisionNotApplied, "Say that a call with an unknown outcome did not happen, which sends it again"),
+		s.tokenCommand(),
 	)
 }
 

@@ -59,6 +59,9 @@ type RequestRef struct {
 	ID     string `json:"id"`
 	Kind   Kind   `json:"kind"`
 	Digest string `json:"digest"`
+	// For says who must do what. Link is a bare path if no public URL is set.
+	For  string `json:"for"`
+	Link string `json:"link"`
 }
 
 // Work is a step's calls if it has a Tool. Otherwise it is for the model: an ask step, or with no Step its turn.

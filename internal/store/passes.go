@@ -41,7 +41,7 @@ func (tx *Tx) TakePass(ctx context.Context, kind PassKind, hash string) (string,
 // EndPasses signs a user out everywhere, and voids the decision tokens that they have not used.
 func (tx *Tx) EndPasses(userID string) {
 	tx.exec(`DELETE FROM passes WHERE user_id = $1`, userID)
-	tx.exec(`DELETE FROM decision_tokens WHERE voter = $1 AND NOT used`, userID)
+	tx.exec(`DELETE FROM decision_tokens WHERE voter = $1 AND used_by IS NULL`, userID)
 }
 
 // KeyHash returns the hash of a user's live key, or ErrMissing.

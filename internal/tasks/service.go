@@ -23,6 +23,8 @@ type Service struct {
 	log      *slog.Logger
 	// closing is closed when the process begins to shut down, which ends waits and streams.
 	closing <-chan struct{}
+	// quiet leaves the waking of workflows to the caller.
+	quiet bool
 }
 
 // New returns a Service whose waits and streams end with ctx.
@@ -83,7 +85,7 @@ func (s *Service) changeAndWake(ctx context.Context, id string, change func(*sto
 		task = tx.Task
 		return err
 	})
-	if err == nil && task.WakeAt != nil {
+	if err == nil && task.WakeAt != nil && !s.quiet {
 		s.nudge(ctx, task, s.wake)
 	}
 	return task, err
