@@ -28,6 +28,7 @@ func TestTemporalWeb(t *testing.T) {
 		"only reads and decisions pass":       webRefusals,
 		"a token casts one vote, once":        webTokens,
 		"an approver approves in the browser": webInBrowser,
+		"edits keep their digits":             webRevises,
 	})
 }
 
@@ -129,6 +130,17 @@ func webRefusals(t *testing.T, s *rig.Service, alice, bob rig.Person) {
 	assert.NotContains(t, history, "someone else")
 }
 
+func webRevises(t *testing.T, s *rig.Service, alice, _ rig.Person) {
+	task := alice.Submit(tasks.Submission{Plan: rig.Plan(postStep)})
+	request := alice.Request(task, core.KindConfirm)
+	edits := fmt.Sprintf(`{"edits": {%q: {"amount": 90071992547409.93}}, `, request.Calls[0].ID)
+	sent := webSignal(alice.SignIn(), task, "decision", strings.Replace(webBallot(request, core.DecisionRevise), "{", edits, 1))
+	require.Equal(t, http.StatusOK, sent.Status, sent.Body)
+	alice.Decide(task, core.KindConfirm, core.DecisionApprove)
+	alice.Await(task, core.StatusSucceeded)
+	assert.Equal(t, []string{`{"amount":90071992547409.93,"memo":"rent"}`}, sentBy(s.Ledger, alice, "post_entry"))
+}
+
 func webTokens(t *testing.T, s *rig.Service, alice, bob rig.Person) {
 	task, other := alice.Run(payStep), alice.Run(payStep)
 	request, carrier := bob.Request(task, core.KindApprove), alice.SignIn()
@@ -206,6 +218,6 @@ func webInBrowser(t *testing.T, s *rig.Service, alice, bob rig.Person) {
 	page.Go(s.URL() + "/temporal/tasks/" + task.ID)
 	page.Click("a", "Event History")
 	page.See("Workflow Execution Signaled", "ledger.list_invoices", "ledger.pay_invoice, 3 calls")
-	page.Do(chromedp.EmulateViewport(1280, 1500))
+	page.Do(chromedp.EmulateViewport(1600, 1500))
 	page.Screenshot("temporal-history")
 }

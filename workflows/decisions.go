@@ -56,6 +56,9 @@ func (d *decisions) next() string {
 	return string(raw.Payload().GetData())
 }
 
+// blanks are the fields that a person must fill in for a decision.
+var blanks = map[core.Decision]string{core.DecisionRevise: `, "comment": "WHAT TO CHANGE"`, core.DecisionAnswer: `, "answer": "YOUR ANSWER"`}
+
 // details is the Markdown that Temporal Web shows of a task.
 func details(next core.Next) string {
 	text := "The task is **" + string(next.Status) + "**."
@@ -63,9 +66,13 @@ func details(next core.Next) string {
 		text += fmt.Sprintf("\n\n### It needs %s\n\n[Read the request](%s) first, or run `countersign approvals show %s`.\n\n"+
 			"To decide in Countersign's own Temporal Web, send the signal `%s` with one of:\n", request.For, request.Link, request.ID, core.SignalDecision)
 		for _, decision := range request.Kind.Decisions() {
-			text += fmt.Sprintf("\n`{\"decision\": %q, \"digest\": %q}`\n", decision, request.Digest)
+			text += fmt.Sprintf("\n`{\"decision\": %q, \"digest\": %q%s}`\n", decision, request.Digest, blanks[decision])
 		}
-		text += fmt.Sprintf("\nFrom any other, send what `countersign approvals token %s %s` prints.", request.ID, request.Kind.Decisions()[0])
+		first := string(request.Kind.Decisions()[0])
+		if request.Kind == core.KindInput {
+			first += " -m ANSWER"
+		}
+		text += fmt.Sprintf("\nFrom any other, send what `countersign approvals token %s %s` prints.", request.ID, first)
 	}
 	return text
 }

@@ -27,7 +27,7 @@ func (s *session) tokenCommand() *cobra.Command {
 				s.say(`{"token": %q}`, token.Token)
 			})
 		})
-	cmd.Flags().StringVarP(&ballot.Comment, "comment", "m", "", "a note for the requester and the audit log")
+	cmd.Flags().StringVarP(&ballot.Comment, "comment", "m", "", "a note for the requester and the audit log, or the answer to a question")
 	cmd.Flags().StringSliceVar(&ballot.Skip, "skip", nil, "with approve, strike out these `calls`")
 	return cmd
 }
