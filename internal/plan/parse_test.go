@@ -126,3 +126,37 @@ func TestOrderIsTopologicalAndStable(t *testing.T) {
 		require.Equal(t, ids(parsed), ids(&again))
 	}
 }
+
+func TestBadStepsOfEachKindAreRefused(t *testing.T) {
+	for want, step := range map[string]string{
+		"a step needs one of":                          `{"id": "a", "value": "1", "sleep": "1s"}`,
+		"args needs tool":                              `{"id": "a", "value": "1", "args": {}}`,
+		"every needs until":                            `{"id": "a", "tool": "s.t", "every": "1s"}`,
+		"schema needs ask or input":                    `{"id": "a", "tool": "s.t", "schema": {}}`,
+		"timeout must be a duration":                   `{"id": "a", "tool": "s.t", "until": "true", "timeout": "-1s"}`,
+		"paginate is wrong: next is missing":           `{"id": "a", "tool": "s.t", "paginate": {"arg": "c", "items": "rows"}}`,
+		`undo is wrong: unknown key "expect"`:          `{"id": "a", "tool": "s.t", "undo": {"tool": "s.u", "expect": "true"}}`,
+		"go with neither":                              `{"id": "a", "tool": "s.t", "until": "true", "undo": {"tool": "s.u"}}`,
+		"result, args and show have values only":       `{"id": "a", "tool": "s.t", "when": "result.ok"}`,
+		"the schema is invalid":                        `{"id": "a", "ask": "?", "schema": {"type": 7}}`,
+		`step "g": there is no step "b" in reach`:      `{"id": "g", "steps": [{"id": "a", "value": "steps.b"}, {"id": "b", "value": "1"}]}`,
+		`step "b": there is no step "a" in reach`:      `{"id": "g", "steps": [{"id": "a", "value": "1"}]}, {"id": "b", "value": "steps.a"}`,
+		`step "g": another step has this id`:           `{"id": "g", "steps": [{"id": "g", "value": "1"}]}`,
+		`step "g": it waits for itself`:                `{"id": "g", "steps": [{"id": "a", "value": "steps.g"}]}`,
+		`step "a": value: item has a value only under`: `{"id": "g", "steps": [{"id": "a", "value": "item"}]}`,
+		"groups may nest 4 deep":                       `{"id": "a", "steps": [{"id": "b", "steps": [{"id": "c", "steps": [{"id": "d", "steps": [{"id": "e", "steps": [{"id": "f", "value": "1"}]}]}]}]}]}`,
+	} {
+		_, err := plan.Parse(planOf(step))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestKeyedByJoinsLongLists(t *testing.T) {
+	join := parse(t, `{"id": "a", "for_each": "lists.range(20000)", "value": "lists.range(20000).map(n, {'id': n, 'twice': 2 * n}).keyedBy('id')[string(item)].twice"}`)
+	kept, _, err := join.Steps[0].Fill(plan.Scope{})
+	require.NoError(t, err)
+	assert.Equal(t, json.Number("39998"), kept[19999].Value)
+
+	_, _, err = parse(t, `{"id": "a", "value": "[{'id': 'x'}, {'id': 'x'}].keyedBy('id')"}`).Steps[0].Fill(plan.Scope{})
+	assert.ErrorContains(t, err, "item 2 needs")
+}
