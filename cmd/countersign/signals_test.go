@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -132,11 +133,14 @@ func withoutProof(o outside) {
 
 	// The bundled Temporal Web works on this Temporal too, and what it forwards is no refusal.
 	visitor := o.bob.SignIn()
+	session := visitor.HTTP.Jar.Cookies(must(url.Parse(o.service.URL())))[0].Value
+	assert.Empty(o, o.database.Holding(o, session), "only a session's hash is stored")
 	rig.Until(o, "the task to be listed", func() bool {
 		return strings.Contains(visitor.Get("/temporal/api/v1/namespaces/default/workflows").Body, o.task.ID)
 	})
-	sent := visitor.Send(http.MethodPost, "/temporal/api/v1/namespaces/default/workflows/"+o.task.ID+"/signal/decision",
-		string(must(core.Encode(map[string]any{"input": must(converter.GetDefaultDataConverter().ToPayloads(tasks.Ballot{Decision: core.DecisionApprove, Digest: o.request.Digest}))}))))
+	input := must(converter.GetDefaultDataConverter().ToPayloads(tasks.Ballot{Decision: core.DecisionApprove, Digest: o.request.Digest}))
+	body := must(core.Encode(map[string]any{"input": input}))
+	sent := visitor.Send(http.MethodPost, "/temporal/api/v1/namespaces/default/workflows/"+o.task.ID+"/signal/decision", string(body))
 	require.Equal(o, http.StatusOK, sent.Status, sent.Body)
 	o.signal(core.Proof{Token: "csd_last"})
 	o.awaitRefusals("unknown", 2)

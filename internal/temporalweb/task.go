@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"reflect"
 	"strings"
 
@@ -126,9 +127,9 @@ func readSignal(data []byte) (signal tasks.Signal, err error) {
 	if signal.Token, _ = fields["token"].(string); signal.Token != "" && len(fields) == 1 {
 		return signal, nil
 	}
-	if faults := huma.NewModelValidator().Validate(reflect.TypeFor[tasks.Ballot](), fields); len(faults) > 0 {
-		// A fault's own text would quote the value.
-		fault := faults[0].(*huma.ErrorDetail)
+	faults := huma.NewModelValidator().Validate(reflect.TypeFor[tasks.Ballot](), fields)
+	if fault, found := errors.AsType[*huma.ErrorDetail](errors.Join(faults...)); found {
+		// The fault's own text would quote the value.
 		return signal, core.Errorf(core.CodeInvalid, "%.300s; send %s", strings.TrimPrefix(fault.Location+": "+fault.Message, ": "), whatToSend)
 	}
 	return signal, json.Unmarshal(data, &signal.Ballot)

@@ -40,7 +40,7 @@ type Options struct {
 	Log       *slog.Logger
 }
 
-// Web is Temporal Web. It costs nothing until someone opens it.
+// Web is Temporal Web. It is set up when someone first opens it.
 type Web struct {
 	handler func() (http.Handler, error)
 }
