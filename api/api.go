@@ -12,6 +12,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
+	"countersign/api/console"
 	"countersign/internal/admin"
 	"countersign/internal/audit"
 	"countersign/internal/auth"
@@ -69,6 +70,7 @@ func New(services Services) http.Handler {
 	s.listRoutes()
 	s.skillRoutes()
 	s.auditRoutes()
+	console.Mount(router)
 	router.GET(pathOpenAPI, func(c echo.Context) error { return c.JSONPretty(http.StatusOK, s.api.OpenAPI(), "  ") })
 	return router
 }

@@ -99,8 +99,12 @@ func (s *server) taskRoutes() {
 		})
 
 	route(s, operation(http.MethodGet, "/api/tasks/{id}/requests", "listTaskRequests", "List a task's requests, open and closed, with their votes"),
-		func(ctx context.Context, caller core.Principal, in *pagedByID) (core.Page[core.Request], error) {
-			return s.Tasks.Requests(ctx, caller, in.ID, in.paging())
+		func(ctx context.Context, caller core.Principal, in *struct {
+			ByID
+			Paged
+			WithLines
+		}) (core.Page[core.Request], error) {
+			return s.Tasks.Requests(ctx, caller, in.ID, in.Lines, in.paging())
 		})
 
 	route(s, operation(http.MethodPost, "/api/tasks/{id}/cancel", "cancelTask", "Cancel a task; calls already sent run to their end"),

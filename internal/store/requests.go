@@ -18,6 +18,13 @@ const (
 	withLines = `SELECT ` + requestHead + `, r.lines, r.left_out FROM requests r `
 )
 
+func selectRequests(lines bool) string {
+	if lines {
+		return withLines
+	}
+	return headOnly
+}
+
 func scanRequest(row pgx.CollectableRow) (r core.Request, err error) {
 	err = row.Scan(&r.ID, &r.TaskID, &r.Kind, &r.Status, &r.Requester, &r.Roles, &r.Namespace, &r.Quorum, &r.Digest, &r.Summary,
 		&r.CreatedAt, &r.ExpiresAt, &r.Terms, &r.Votes, &r.Calls, &r.LeftOut)
@@ -31,39 +38,35 @@ func NoRequest(id string) error {
 	return core.Errorf(core.CodeNotFound, "there is no request %.60q", id)
 }
 
-func (r Reader) request(ctx context.Context, selection, id string) (core.Request, error) {
-	request, err := one(ctx, r, scanRequest, selection+`WHERE r.id = $1`, id)
+// Request returns a request, with its lines or without.
+func (r Reader) Request(ctx context.Context, id string, lines bool) (core.Request, error) {
+	request, err := one(ctx, r, scanRequest, selectRequests(lines)+`WHERE r.id = $1`, id)
 	if errors.Is(err, ErrMissing) {
 		return request, NoRequest(id)
 	}
 	return request, err
 }
 
-// Request returns a request with its lines.
-func (r Reader) Request(ctx context.Context, id string) (core.Request, error) {
-	return r.request(ctx, withLines, id)
-}
-
 // RequestHead returns a request without its lines.
 func (r Reader) RequestHead(ctx context.Context, id string) (core.Request, error) {
-	return r.request(ctx, headOnly, id)
+	return r.Request(ctx, id, false)
 }
 
 // Requests lists all of a task's requests, oldest first.
-func (r Reader) Requests(ctx context.Context, taskID string, paging Paging) (core.Page[core.Request], error) {
-	requests, err := many(ctx, r, scanRequest, withLines+`WHERE r.task_id = $1 AND r.id > $2 ORDER BY r.id LIMIT $3`,
+func (r Reader) Requests(ctx context.Context, taskID string, lines bool, paging Paging) (core.Page[core.Request], error) {
+	requests, err := many(ctx, r, scanRequest, selectRequests(lines)+`WHERE r.task_id = $1 AND r.id > $2 ORDER BY r.id LIMIT $3`,
 		taskID, paging.Cursor, paging.Limit+1)
 	return page(requests, paging, requestID), err
 }
 
 // Inbox lists the open requests that user may decide and has not voted on, oldest first.
 // It follows core.Audience.Admits, which is what a vote is held to.
-func (r Reader) Inbox(ctx context.Context, user core.User, taskID string, paging Paging) (core.Page[core.Request], error) {
+func (r Reader) Inbox(ctx context.Context, user core.User, taskID string, lines bool, paging Paging) (core.Page[core.Request], error) {
 	ofTask := `$6 = ''`
 	if taskID != "" {
 		ofTask = `r.task_id = $6`
 	}
-	requests, err := many(ctx, r, scanRequest, withLines+`WHERE r.status = 'open' AND r.id > $4 AND `+ofTask+`
+	requests, err := many(ctx, r, scanRequest, selectRequests(lines)+`WHERE r.status = 'open' AND r.id > $4 AND `+ofTask+`
 		AND CASE WHEN r.roles = '{}' THEN r.requester = $1 ELSE r.requester <> $1 AND r.roles && $2 END AND covers($3, r.namespace)
 		AND NOT EXISTS (SELECT FROM votes v WHERE v.request_id = r.id AND v.voter = $1)
 		ORDER BY r.id LIMIT $5`, viewer(user, paging.Cursor, paging.Limit+1, taskID)...)

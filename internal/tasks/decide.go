@@ -22,21 +22,21 @@ type Ballot struct {
 }
 
 // Inbox lists the open requests that the caller may decide, of one task or of all.
-func (s *Service) Inbox(ctx context.Context, caller core.Principal, taskID string, paging store.Paging) (core.Page[core.Request], error) {
-	return s.store.Inbox(ctx, caller.User, taskID, paging)
+func (s *Service) Inbox(ctx context.Context, caller core.Principal, taskID string, lines bool, paging store.Paging) (core.Page[core.Request], error) {
+	return s.store.Inbox(ctx, caller.User, taskID, lines, paging)
 }
 
 // Requests lists all of a task's requests, with their votes.
-func (s *Service) Requests(ctx context.Context, caller core.Principal, taskID string, paging store.Paging) (core.Page[core.Request], error) {
+func (s *Service) Requests(ctx context.Context, caller core.Principal, taskID string, lines bool, paging store.Paging) (core.Page[core.Request], error) {
 	if _, err := s.store.Task(ctx, caller.User, taskID); err != nil {
 		return core.Page[core.Request]{}, err
 	}
-	return s.store.Requests(ctx, taskID, paging)
+	return s.store.Requests(ctx, taskID, lines, paging)
 }
 
 // Request returns a request of a task that the caller may see.
-func (s *Service) Request(ctx context.Context, caller core.Principal, id string) (core.Request, error) {
-	request, err := s.store.Request(ctx, id)
+func (s *Service) Request(ctx context.Context, caller core.Principal, id string, lines bool) (core.Request, error) {
+	request, err := s.store.Request(ctx, id, lines)
 	if err != nil {
 		return request, err
 	}

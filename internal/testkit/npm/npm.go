@@ -23,7 +23,13 @@ const (
 // Bin returns the path of a program from this folder's lock file, installing the packages if needed.
 func Bin(t testing.TB, name string) string {
 	t.Helper()
-	path := filepath.Join(installed(t), "node_modules", ".bin", name)
+	return File(t, ".bin/"+name)
+}
+
+// File is Bin for any file of a package.
+func File(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(installed(t), "node_modules", name)
 	require.FileExists(t, path)
 	return path
 }
