@@ -57,6 +57,12 @@ func (s *shipment) claim(ctx context.Context, tx *store.TaskTx, landed []outcome
 	if calls, err = s.stillCleared(ctx, tx, gate, calls); err != nil || len(calls) == 0 {
 		return nil, err
 	}
+	if slices.ContainsFunc(calls, progress.MayHaveSent) {
+		s.stopped = true
+		cleared, err := tx.StepCallsIn(ctx, s.work.Step, core.CallReady)
+		tx.Suspect(cleared)
+		return nil, err
+	}
 	if calls, err = s.firstOfKey(ctx, tx, calls); err != nil || len(calls) == 0 {
 		return nil, err
 	}

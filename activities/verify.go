@@ -69,6 +69,11 @@ func (r *round) proposeVerify(id string, verify *boundary.Verification, about *c
 }
 
 func (r *round) awaitVerify(row *store.StepProgress) (waiting bool, err error) {
+	if r.tx.Task.Progress.Restored != "" && r.gate.Halted(r.gate.Tool(row.Tool)) != "" {
+		// A restore turns the kill switch on, which must not hand people all that a read can settle.
+		row.State.GiveUp = new(r.tx.Now.Add(verifyPatience))
+		r.save(row)
+	}
 	if giveUp := row.State.GiveUp; giveUp != nil && giveUp.After(r.tx.Now) && row.Count(core.CallNotSent) == 0 {
 		r.lookAgain(giveUp)
 		r.lanes = append(r.lanes, lane{row: row, Work: core.Work{Width: 1, Continues: true, Aside: true}})

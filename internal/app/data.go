@@ -127,7 +127,6 @@ func (d *Data) startPostgres(ctx context.Context) (err error) {
 	if d.databaseURL, d.Postgres = d.opts.Config.Database.URL, "as given in [database]"; d.databaseURL != "" {
 		return nil
 	}
-	const name = "countersign"
 	if d.private, err = postgres.Start(ctx, PostgresDir(d.Dir), d.log); err != nil {
 		return err
 	}
@@ -136,9 +135,12 @@ func (d *Data) startPostgres(ctx context.Context) (err error) {
 			d.log.Warn("Postgres did not stop cleanly", "error", err)
 		}
 	})
-	d.databaseURL, d.Postgres = d.private.URL(name), "private, in "+PostgresDir(d.opts.DataDir)
-	return d.private.EnsureDatabase(ctx, name)
+	d.databaseURL, d.Postgres = d.private.URL(DatabaseName), "private, in "+PostgresDir(d.opts.DataDir)
+	return d.private.EnsureDatabase(ctx, DatabaseName)
 }
+
+// DatabaseName is the one database of a private Postgres.
+const DatabaseName = "countersign"
 
 // PostgresDir is where a data folder keeps its private Postgres.
 func PostgresDir(dataDir string) string { return filepath.Join(dataDir, "postgres") }

@@ -119,6 +119,8 @@ func (s *session) root() *cobra.Command {
 		s.demoCommand(),
 		s.initCommand(),
 		s.doctorCommand(),
+		s.backupCommand(),
+		s.restoreCommand(),
 		s.exampleCommand(),
 	)
 	group("Do work:",

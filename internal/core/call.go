@@ -83,6 +83,8 @@ type Ties struct {
 	// Held says what a recheck found, and Found is the digest of that. Once people have approved it, the same finding passes.
 	Held  string `json:"held,omitempty"`
 	Found string `json:"found,omitempty"`
+	// Restored names the last restore that put the call in doubt.
+	Restored string `json:"restored,omitempty"`
 	// Revised says who sent the call back to its requester. Edited names the editor of each argument.
 	Revised string            `json:"revised,omitempty"`
 	Edited  map[string]string `json:"edited,omitempty"`

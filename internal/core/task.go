@@ -96,11 +96,18 @@ type Progress struct {
 	Outage *Outage `json:"outage,omitempty"`
 	// Secrets are credentials that the task's tools have returned.
 	Secrets []string `json:"secrets,omitempty"`
+	// Restored names the last restore that took the task back in time.
+	Restored string `json:"restored,omitempty"`
 	// Conversation is the one that the task came from, and Place the number of its message there.
 	Conversation string `json:"conversation,omitempty"`
 	Place        int    `json:"place,omitempty"`
 	// Follows is true if the request may lean on something that was said before it.
 	Follows bool `json:"follows,omitempty"`
+}
+
+// MayHaveSent reports whether a write could have been sent in the time that a restore erased, and nobody has been asked.
+func (p Progress) MayHaveSent(call *Call) bool {
+	return p.Restored != "" && call.Risk != RiskRead && call.Ties.Restored != p.Restored
 }
 
 // Outage is a spell in which no model answers.
