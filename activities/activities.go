@@ -17,6 +17,9 @@ import (
 	"countersign/internal/store"
 )
 
+// memoryTimeout leaves room to search Postgres after Memoria has not answered.
+const memoryTimeout = 10 * time.Second
+
 // Activities holds what the activities work with.
 type Activities struct {
 	store   *store.Store
@@ -41,7 +44,7 @@ type Activities struct {
 func New(cfg *config.Config, db *store.Store, policy *boundary.Policy, pool *sources.Pool, log *slog.Logger) *Activities {
 	a := &Activities{
 		store: db, policy: policy, sources: pool, models: llm.New(cfg.LLM.Providers()), llm: cfg.LLM, publicURL: cfg.PublicURL,
-		timeouts: map[string]time.Duration{}, log: log,
+		timeouts: map[string]time.Duration{core.MemorySource: memoryTimeout}, log: log,
 	}
 	for _, source := range cfg.Sources {
 		a.timeouts[source.Name] = source.Timeout.Duration

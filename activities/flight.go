@@ -29,7 +29,7 @@ type outcome struct {
 	digest string
 	// toolError is the tool's own account of why it failed, and empty if it did not.
 	toolError string
-	// value is nil if the result is too large to audit.
+	// value is nil if the result is too large to audit, or private.
 	value   any
 	secrets []string
 }
@@ -87,7 +87,7 @@ func (a *Activities) send(ctx context.Context, c claim) outcome {
 	value := result.Value()
 	came := outcome{claim: c, result: a.policy.Secrets().Scrub(stored), secrets: core.Harvest(value, maxTaskSecrets)}
 	came.digest = core.Digest(string(came.result))
-	if len(stored) <= maxAuditedResult {
+	if len(stored) <= maxAuditedResult && !c.call.Private() {
 		came.value = value
 	}
 	if result.IsError {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -121,7 +122,7 @@ func resolve(catalog *boundary.Catalog, name string) *boundary.Tool {
 	if tool := catalog.Tool(name); tool != nil {
 		return tool
 	}
-	for _, tool := range catalog.Tools {
+	for _, tool := range slices.Concat(catalog.Tools, catalog.Memory) {
 		if llm.FunctionName(tool.FullName()) == name {
 			return tool
 		}

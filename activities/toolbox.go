@@ -21,7 +21,8 @@ const (
 )
 
 const (
-	maxShownTools = llm.MaxFunctions - 3
+	// maxShownTools leaves room for those, and for the four memory tools.
+	maxShownTools = llm.MaxFunctions - 7
 	// toolsFound is how many tools one search brings into view.
 	toolsFound = 8
 )
@@ -43,6 +44,8 @@ var (
 // A toolbox is the tools that a task can use now.
 type toolbox struct {
 	tools []*boundary.Tool
+	// memory is offered beside them, however many they are.
+	memory []*boundary.Tool
 	// out are the sources whose tools are missing because they cannot be reached.
 	out []string
 	// budget is the bytes of definitions that the model's context has room for.
@@ -51,6 +54,7 @@ type toolbox struct {
 
 func (a *Activities) toolbox(gate *boundary.Gate) toolbox {
 	box := toolbox{budget: 3 * a.models.ResultBudget()}
+	box.memory = slices.DeleteFunc(gate.UsableMemory(), func(tool *boundary.Tool) bool { return tool.Risk != core.RiskRead && a.sources.AllOut() })
 	for _, tool := range gate.Usable() {
 		if !a.sources.Out(tool.Source) {
 			box.tools = append(box.tools, tool)
@@ -64,11 +68,11 @@ func (a *Activities) toolbox(gate *boundary.Gate) toolbox {
 // functions offers every tool if they fit. Otherwise it offers those that the model has used
 // or found, then those closest to the request, and a way to find the rest.
 func (b toolbox) functions(request string, messages []core.Message) []llm.Function {
-	if len(b.tools) == 0 {
-		return nil
-	}
 	shown := b.fitting(b.tools)
-	extra := []llm.Function{planFunction}
+	var extra []llm.Function
+	if len(b.tools) > 0 {
+		extra = append(extra, planFunction)
+	}
 	if len(shown) < len(b.tools) {
 		shown, extra = b.fitting(b.byRelevance(request, messages)), append(extra, findFunction)
 	}
@@ -76,7 +80,7 @@ func (b toolbox) functions(request string, messages []core.Message) []llm.Functi
 		extra = append(extra, readFunction)
 	}
 	var functions []llm.Function
-	for _, tool := range shown {
+	for _, tool := range append(shown, b.memory...) {
 		functions = append(functions, llm.Function{Name: llm.FunctionName(tool.FullName()), Description: tool.Description, Parameters: tool.Parameters})
 	}
 	return append(functions, extra...)

@@ -18,6 +18,7 @@ import (
 	"countersign/internal/auth"
 	"countersign/internal/chat"
 	"countersign/internal/core"
+	"countersign/internal/memory"
 	"countersign/internal/notify"
 	"countersign/internal/schedules"
 	"countersign/internal/skills"
@@ -38,6 +39,12 @@ type Services struct {
 	Site   Site
 
 	TemporalWeb *temporalweb.Web
+	Memory      *memory.Service
+	// Visitors are those who come with Agent-Core's headers, and Guests admits a bare x-user-tag.
+	Visitors *auth.Visitors
+	Guests   bool
+	// PublicURL is what links start with.
+	PublicURL string
 	// Ready says why tasks cannot be accepted and run now, if they cannot.
 	Ready func(context.Context) error
 	// Mask hides secrets in error messages.
@@ -59,7 +66,9 @@ func New(services Services) http.Handler {
 	s.taskRoutes()
 	s.eventRoutes()
 	s.chatRoutes()
+	s.memoryRoutes()
 	s.openAIRoutes(router)
+	s.mcpRoutes(router)
 	s.approvalRoutes()
 	s.temporalRoutes(router)
 	s.toolRoutes()

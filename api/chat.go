@@ -22,7 +22,7 @@ type InNamespace struct {
 	Namespace core.Namespace `query:"namespace" doc:"By default, the caller's first."`
 }
 
-type sessionByID struct {
+type idInNamespace struct {
 	ByID
 	InNamespace
 }
@@ -64,7 +64,7 @@ func (s *server) chatRoutes() {
 		})
 
 	route(s, operation(http.MethodDelete, "/api/sessions/{id}", "deleteSession", "Delete one of your conversations; its tasks stay"),
-		func(ctx context.Context, caller core.Principal, in *sessionByID) (chat.Deletion, error) {
+		func(ctx context.Context, caller core.Principal, in *idInNamespace) (chat.Deletion, error) {
 			return s.Chat.Delete(ctx, caller, in.Namespace, in.ID)
 		})
 }

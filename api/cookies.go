@@ -62,9 +62,9 @@ var errForeignPage = core.Errorf(core.CodeForbidden, "a session acts only from t
 // identify returns the caller behind a request's key or, if it has none, its session. Call done when the request ends.
 func (s *server) identify(c echo.Context) (caller core.Principal, done func(), err error) {
 	request := c.Request()
-	key, session := bearer(request), s.Site.cookie(request, cookieSession)
-	if key != "" || session == "" {
-		caller, err = s.Users.Authenticate(request.Context(), key, request.RemoteAddr)
+	session := s.Site.cookie(request, cookieSession)
+	if hasKey(request) || session == "" {
+		caller, err = s.byHeaders(request)
 		return caller, func() {}, err
 	}
 	reads := request.Method == http.MethodGet || request.Method == http.MethodHead

@@ -99,10 +99,10 @@ func (s *server) checkHost(next echo.HandlerFunc) echo.HandlerFunc {
 		if s.Site.answersTo(request.Host) || c.Path() == pathHealth || c.Path() == pathOpenAPI {
 			return next(c)
 		}
-		if bearer(request) == "" {
+		if !hasKey(request) {
 			return core.Errorf(core.CodeForbidden, "this service does not know itself as %.100q; set public_url to that address, or send a key", request.Host)
 		}
-		if _, err := s.Users.Authenticate(request.Context(), bearer(request), request.RemoteAddr); err != nil {
+		if _, err := s.byHeaders(request); err != nil {
 			return err
 		}
 		return next(c)

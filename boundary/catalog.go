@@ -39,7 +39,7 @@ func (t *Tool) takes(argument string) bool { return t.arguments[argument] != nil
 
 // Repeatable reports whether a call may be sent again when its outcome is unknown.
 func (t *Tool) Repeatable(call *core.Call) bool {
-	if t.Risk == core.RiskRead && call.Risk == core.RiskRead {
+	if t.Risk == core.RiskRead && call.Risk == core.RiskRead || t.isMemory() {
 		return true
 	}
 	// The override may be younger than the call, which then carries no key.
@@ -52,6 +52,8 @@ type Catalog struct {
 	Authority *core.Authority
 	// Tools are those of the configured sources, by name.
 	Tools []*Tool
+	// Memory are the built-in tools.
+	Memory []*Tool
 
 	byName map[string]*Tool
 }
@@ -70,6 +72,7 @@ func (p *Policy) Catalog(authority *core.Authority) *Catalog {
 		}
 	}
 	slices.SortFunc(catalog.Tools, func(a, b *Tool) int { return strings.Compare(a.FullName(), b.FullName()) })
+	catalog.addMemory()
 	p.latest.Store(catalog)
 	return catalog
 }
@@ -78,13 +81,17 @@ func (p *Policy) Catalog(authority *core.Authority) *Catalog {
 func (c *Catalog) Tool(fullName string) *Tool { return c.byName[fullName] }
 
 func (p *Policy) profile(pin core.Pin, home core.SourcePolicy) *Tool {
-	tool := &Tool{Tool: *cmp.Or(pin.Accepted, pin.Offered), Home: home, Known: pin}
+	risk, basis := defaultRisk(*cmp.Or(pin.Accepted, pin.Offered))
+	return p.profileAs(pin, home, risk, basis)
+}
+
+func (p *Policy) profileAs(pin core.Pin, home core.SourcePolicy, risk core.Risk, basis string) *Tool {
+	tool := &Tool{Tool: *cmp.Or(pin.Accepted, pin.Offered), Home: home, Known: pin, Risk: risk, RiskBasis: basis}
 	tool.Schema = sync.OnceValues(func() (*plan.Schema, error) { return plan.CompileSchema(tool.Parameters) })
 	var schema struct{ Properties map[string]json.RawMessage }
 	if json.Unmarshal(tool.InputSchema, &schema) == nil {
 		tool.arguments = schema.Properties
 	}
-	tool.Risk, tool.RiskBasis = defaultRisk(tool.Tool)
 	tool.runsCode = runsCode(tool)
 	p.applyOverrides(tool)
 	tool.Parameters = without(tool.InputSchema, tool.IdempotencyArg)

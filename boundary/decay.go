@@ -25,9 +25,11 @@ func (g *Gate) lacks(tool *Tool) string {
 		return "they do not belong to the task's namespace"
 	case !tool.Home.Namespace.Related(task.Namespace):
 		return "its source belongs to another namespace"
-	case !core.MatchAnyTool(g.granted, name):
+	case name == core.ToolShare && g.facts.Requester.Guest():
+		return "a guest shares nothing"
+	case !tool.isMemory() && !core.MatchAnyTool(g.granted, name):
 		return "no role of theirs holds it"
-	case !core.MatchAnyTool(task.Rights.Granted, name):
+	case !tool.isMemory() && !core.MatchAnyTool(task.Rights.Granted, name):
 		return "they did not hold it when the task began"
 	case task.Rights.KeyTools != nil && !core.MatchAnyTool(task.Rights.KeyTools, name):
 		return "their key is narrowed to other tools"

@@ -21,6 +21,9 @@ func checkExfiltration(g *Gate, tool *Tool, call judged, verdict *Verdict) {
 
 // examineLeak looks at reads, and at any other call that a rule may let through unseen.
 func (g *Gate) examineLeak(tool *Tool, call *core.Call, history History) error {
+	if tool.keepsOwnNote() {
+		return examineNote(call, history)
+	}
 	if tool.Risk != core.RiskRead && !slices.ContainsFunc(tool.rules, func(r *rule) bool { return r.exact && r.Then == core.ActionAllow }) {
 		return nil
 	}

@@ -112,11 +112,17 @@ func (g *Gate) Check(call *core.Call) Verdict {
 func (g *Gate) Usable() []*Tool {
 	var usable []*Tool
 	for _, tool := range g.Tools {
-		if verdict := g.CheckTool(tool); !verdict.Denied() && !slices.ContainsFunc(tool.rules, (*rule).forbids) {
+		if g.Offers(tool) {
 			usable = append(usable, tool)
 		}
 	}
 	return usable
+}
+
+// Offers reports whether some call of a tool could pass.
+func (g *Gate) Offers(tool *Tool) bool {
+	verdict := g.CheckTool(tool)
+	return !verdict.Denied() && !slices.ContainsFunc(tool.rules, (*rule).forbids)
 }
 
 // CheckTool denies a tool of which no call could pass, whatever its arguments.

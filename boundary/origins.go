@@ -41,6 +41,9 @@ func NewOrigins(request ...any) *Origins {
 
 // AddResult adds what a call returned. Add them in the order in which the calls were made.
 func (o *Origins) AddResult(call core.Call, result core.Result) {
+	if tellsNothing(call, result) {
+		return
+	}
 	tool := call.Tool
 	if o.results[tool] == nil {
 		o.tools, o.results[tool], o.given[tool] = append(o.tools, tool), newCorpus(), newCorpus()

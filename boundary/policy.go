@@ -47,7 +47,7 @@ func Compile(settings Settings, self Installation) (*Policy, []Fault) {
 	}
 	policy := &Policy{
 		Text: string(text), Digest: core.Digest(string(text)),
-		settings: settings, self: self, sources: map[string]core.SourcePolicy{},
+		settings: settings, self: self, sources: map[string]core.SourcePolicy{core.MemorySource: memoryHome},
 	}
 	for _, source := range settings.Sources {
 		policy.sources[source.Name] = source

@@ -75,7 +75,7 @@ func applyRules(g *Gate, tool *Tool, call judged, verdict *Verdict) {
 }
 
 func applyDefault(tool *Tool, namespace core.Namespace, verdict *Verdict) {
-	if tool.Risk == core.RiskRead {
+	if tool.Risk == core.RiskRead || tool.keepsOwnNote() {
 		return
 	}
 	line := LineRisk

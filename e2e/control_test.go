@@ -189,7 +189,7 @@ func controlDegrading(t *testing.T, c company) {
 	assert.Regexp(t, `ledger\b.*503`, c.Admin(t).CLI("tools", "sources").Out)
 	alice.Await(alice.Ask("Use what is left", modeltest.Call("wiki__lookup", "{}")), core.StatusSucceeded)
 	asked := c.Model.Requests("Use what is left")
-	assert.Equal(t, []string{"closing__lookup", "wiki__lookup", "propose_plan"}, asked[0].Functions)
+	assert.Equal(t, []string{"closing__lookup", "wiki__lookup", "propose_plan"}, memoryLeftOut(asked[0].Functions))
 	assert.Equal(t, []string{"wiki"}, asked[1].Results())
 
 	setDown(true, all...)

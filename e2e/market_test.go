@@ -81,7 +81,7 @@ func marketInstall(t *testing.T, s *rig.Service, _, _ rig.Person) {
 	clerk.Refused(http.StatusNotFound, "no skill", http.MethodGet, "/api/skills/books-custody", nil)
 	clerk.Refused(http.StatusForbidden, "", http.MethodPost, "/api/admin/skills/books-custody/install", skills.Placement{Role: "clerk"})
 	functions, _ := offered("Before the install")
-	assert.Empty(t, functions, "the agent starts blank")
+	assert.Equal(t, memoryFunctions, functions, "the agent starts blank")
 
 	marketCLI(root, "skills install books-custody --role clerk")
 	functions, system := offered("After the install")

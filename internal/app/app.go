@@ -19,8 +19,8 @@ import (
 	"countersign/api"
 	"countersign/boundary"
 	"countersign/internal/admin"
-	"countersign/internal/chat"
 	"countersign/internal/core"
+	"countersign/internal/memory"
 	"countersign/internal/notify"
 	"countersign/internal/sources"
 	"countersign/internal/tasks"
@@ -39,6 +39,7 @@ type App struct {
 	Sources  *sources.Pool
 
 	temporal       client.Client
+	memory         *memory.Service
 	temporalFailed <-chan error
 	serveFailed    chan error
 }
@@ -125,6 +126,7 @@ func (a *App) startSources(policy *boundary.Policy, hidden []string) *admin.Serv
 		OnTools: admins.RecordTools, OnHealth: admins.RecordHealth,
 	})
 	admins.Health = a.Sources.Health
+	a.startMemory(policy)
 	a.Sources.Start()
 	a.onClose(a.Sources.Close)
 	return admins
@@ -142,8 +144,8 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 		stop()
 		return err
 	}
-	services.Chat = chat.New(a.Store, services.Tasks, a.PublicURL())
 	services.TemporalWeb = a.temporalWeb(services.Tasks)
+	a.openDoors(&services)
 	routes := api.New
 	if a.opts.Role == RoleWorker {
 		routes = api.NewHealthOnly
@@ -154,6 +156,7 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 	}
 	var background sync.WaitGroup
 	background.Go(func() { services.Tasks.Sweep(running) })
+	background.Go(func() { a.memory.Run(running) })
 	background.Go(func() { services.Notify.Run(running) })
 	background.Go(func() { services.Schedules.Sweep(running) })
 	background.Go(func() { a.serveFailed <- server.Serve(listener) })

@@ -14,6 +14,7 @@ import (
 	"countersign/internal/core"
 	"countersign/internal/embedded/postgres"
 	"countersign/internal/llm"
+	"countersign/internal/memoria"
 	"countersign/internal/sources"
 	"countersign/internal/store"
 )
@@ -66,6 +67,10 @@ func Examine(ctx context.Context, cfg *config.Config, dataDir string, running []
 	if len(cfg.LLM.Providers()) == 0 {
 		e.warn("model", "there is no [llm], so only plans and skills run")
 	}
+	if client := memoriaOf(cfg); client != nil {
+		_, err := client.Allowed(ctx, memoria.Agent{ID: cfg.AgentID, Key: cfg.MemoriaKey})
+		e.add("Memoria", "it takes agent_id and memoria_admin_key", err)
+	}
 	e.sources(ctx, dataDir, running)
 	return e.findings
 }
@@ -110,7 +115,7 @@ func (e *examination) sources(ctx context.Context, dataDir string, running []adm
 	pool.WaitReady(ctx)
 	health := pool.Health()
 	pool.Close()
-	var names []string
+	names := []string{core.ToolRecall, core.ToolRemember, core.ToolForget, core.ToolShare}
 	for _, source := range health {
 		part := "source " + source.Name
 		e.add(part, fmt.Sprintf("%s, MCP %s", core.Count(len(tools[source.Name]), "tool"), source.Protocol), cmp.Or(errorFrom(source.LastError), ctx.Err()))

@@ -37,7 +37,7 @@ type Call struct {
 	Args   json.RawMessage `json:"args"`
 	Status core.CallStatus `json:"status"`
 	Result json.RawMessage `json:"result,omitempty"`
-	// Masked names the fields that differ from what was recorded, because a secret is hidden.
+	// Masked names the fields that differ from what was recorded, because a secret or a memory is hidden.
 	Masked []string `json:"masked,omitempty"`
 }
 

@@ -158,6 +158,9 @@ func (e *export) calls(ctx context.Context) error {
 		}
 		call := Call{ID: stored.ID(), Tool: stored.Tool, Pin: stored.Pin, Args: stored.Args, Status: told.status, Result: result}
 		e.account.checkCall(call)
+		if stored.Private() && result != nil {
+			call.Result, call.Masked = []byte(`"`+core.Masked+`"`), []string{"result"}
+		}
 		call.Args, call.Result = e.mask.json(call.Args, "args", &call.Masked), e.mask.json(call.Result, "result", &call.Masked)
 		e.out.item(call)
 		return nil

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -32,7 +33,7 @@ type Enrolled struct {
 // CreateUser adds a user within the caller's namespaces.
 func (s *Service) CreateUser(ctx context.Context, caller core.Principal, wanted NewUser) (Enrolled, error) {
 	user := core.User{ID: wanted.ID, Roles: append([]string{}, wanted.Roles...), Namespaces: wanted.Namespaces}
-	if err := checkUser(caller, user); err != nil {
+	if err := cmp.Or(core.CheckName("user id", user.ID), checkUser(caller, user)); err != nil {
 		return Enrolled{}, err
 	}
 	if err := mayIssue(caller); err != nil {
@@ -118,8 +119,8 @@ func checkUser(caller core.Principal, user core.User) error {
 	if len(user.Namespaces) == 0 {
 		return core.Errorf(core.CodeInvalid, "a user needs at least one namespace")
 	}
-	if err := core.CheckName("user id", user.ID); err != nil {
-		return err
+	if user.Guest() && len(user.Roles) > 0 {
+		return core.Errorf(core.CodeInvalid, "a guest can hold no role, as nothing proves who they are; add them as a user")
 	}
 	for _, role := range user.Roles {
 		if err := core.CheckName("role", role); err != nil {

@@ -125,6 +125,8 @@ func (s *session) root() *cobra.Command {
 	)
 	group("Do work:",
 		s.runCommand(),
+		s.chatCommand(),
+		s.memoryCommand(),
 		s.tasksCommand(),
 		s.approvalsCommand(),
 		s.skillsCommand(),

@@ -22,6 +22,7 @@ func (r *reader) check() {
 	r.checkHeaderValue("agent_id", c.AgentID)
 	r.checkHeaderValue("api_key", c.APIKey)
 	r.checkSignIn()
+	r.checkMemoria()
 	r.checkLLM()
 	r.checkDatabase()
 	r.checkTemporal()

@@ -15,6 +15,7 @@ func (r *reader) checkSources() {
 		key := element("mcp_source", i)
 		r.require(source.Name != "", key+".name", "is required")
 		r.require(sourceName.MatchString(source.Name), key+".name", "must be up to 64 ASCII letters, digits, _ and -")
+		r.require(source.Name != core.MemorySource, key+".name", "is the name of the built-in memory; choose another")
 		if line, taken := firstLine[source.Name]; taken {
 			r.add(key+".name", "is already the name of the source on line %d", line)
 		} else {

@@ -24,6 +24,11 @@ type Config struct {
 
 	Receivers []Receiver `toml:"notify"`
 
+	// Memoria is its URL, or empty if memory is kept in Postgres alone.
+	Memoria    string `toml:"server"`
+	MemoriaKey string `toml:"memoria_admin_key"`
+	Guests     bool   `toml:"guests"`
+
 	// Path is the file's absolute path, or empty with no file.
 	Path string `toml:"-"`
 	// Dir is the file's folder, or the working directory with no file. It is absolute.

@@ -87,7 +87,8 @@ func (c *Config) fillDefaults() {
 	c.SessionLife.Duration = cmp.Or(c.SessionLife.Duration, defaultSessionLife)
 
 	override := strings.TrimSpace(os.Getenv(apiKeyVariable))
-	c.hidden = append(c.hidden, c.APIKey, c.LLM.APIKey) // overridden keys are still keys
+	c.hidden = append(c.hidden, c.APIKey, c.LLM.APIKey, c.MemoriaKey) // overridden keys are still keys
+	c.MemoriaKey = cmp.Or(memoriaKeyOverride(), c.MemoriaKey)
 	c.APIKey = cmp.Or(override, c.APIKey)
 	c.LLM.APIKey = cmp.Or(override, c.LLM.APIKey, c.APIKey)
 	c.LLM.RetryFor.Duration = cmp.Or(c.LLM.RetryFor.Duration, defaultRetryFor)

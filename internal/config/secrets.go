@@ -15,8 +15,9 @@ const maxPerValue = 64
 // Secrets lists every credential in the configuration: keys, tokens, passwords in URLs, and the values of
 // query parameters, arguments and variables with a secret-looking name.
 func (c *Config) Secrets() []string {
-	found := append([]string{c.APIKey, c.Temporal.APIKey, c.OIDC.ClientSecret}, c.hidden...)
+	found := append([]string{c.APIKey, c.MemoriaKey, c.Temporal.APIKey, c.OIDC.ClientSecret}, c.hidden...)
 	found = append(found, secretsIn(c.Database.URL)...)
+	found = append(found, secretsIn(c.Memoria)...)
 	for _, provider := range append([]Provider{c.LLM.Provider}, c.LLM.Fallbacks...) {
 		found = append(found, provider.Secrets()...)
 	}

@@ -3,6 +3,7 @@ package core
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -25,6 +26,15 @@ type User struct {
 	Namespaces []Namespace `json:"namespaces"`
 	Disabled   bool        `json:"disabled"`
 }
+
+// The ids of users that Agent-Core's headers made. No other user's id can hold a colon.
+const (
+	GuestPrefix = "guest:"
+	AgentPrefix = "agent:"
+)
+
+// Guest reports whether nothing but their own word says who the user is.
+func (u User) Guest() bool { return strings.HasPrefix(u.ID, GuestPrefix) }
 
 // Reaches reports whether one of the user's namespaces is at or above namespace.
 func (u User) Reaches(namespace Namespace) bool {

@@ -12,7 +12,7 @@ import (
 )
 
 // maxText is how much of each text and of the query is read.
-const maxText = 2048
+const maxText = 4096
 
 // Hit is an item with its score, which is zero if it shares no word with the query.
 type Hit[T any] struct {
@@ -23,7 +23,7 @@ type Hit[T any] struct {
 // Rank returns all items, the best match first, by BM25. Ties keep their order.
 func Rank[T any](items []T, query string, text func(T) string) []Hit[T] {
 	wanted := map[string]int{}
-	for _, term := range terms(query) {
+	for _, term := range Terms(query) {
 		if _, seen := wanted[term]; !seen {
 			wanted[term] = len(wanted)
 		}
@@ -32,7 +32,7 @@ func Rank[T any](items []T, query string, text func(T) string) []Hit[T] {
 	holders, total := make([]float64, len(wanted)), 1.0
 	for i, item := range items {
 		counts[i] = make([]float64, len(wanted))
-		for _, term := range terms(text(item)) {
+		for _, term := range Terms(text(item)) {
 			lengths[i]++
 			if at, asked := wanted[term]; asked {
 				if counts[i][at]++; counts[i][at] == 1 {
@@ -57,8 +57,8 @@ func Rank[T any](items []T, query string, text func(T) string) []Hit[T] {
 	return hits
 }
 
-// terms are words without a plural's ending, numbers, and each pair of neighbouring Chinese characters.
-func terms(text string) []string {
+// Terms are words without a plural's ending, numbers, and each pair of neighbouring Chinese characters.
+func Terms(text string) []string {
 	text = core.Prefix(text, maxText)
 	found := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsDigit(r) })
 	for _, word := range core.Words(strings.Map(blankUnless(func(r rune) bool { return !isHan(r) }), text)) {

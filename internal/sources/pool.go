@@ -34,6 +34,7 @@ type Options struct {
 type Pool struct {
 	sources []*source
 	byName  map[string]*source
+	builtIn map[string]BuiltIn
 	stop    context.CancelFunc
 	running sync.WaitGroup
 }

@@ -36,6 +36,9 @@ type Call struct {
 // Send delivers call to its tool at most once, and waits for the answer until ctx ends. The source's
 // timeout bounds only the time before sending. A tool's own error is a result; every error is a *Failure.
 func (p *Pool) Send(ctx context.Context, call Call) (core.Result, error) {
+	if answer := p.builtIn[call.Source]; answer != nil {
+		return answer.send(ctx, call)
+	}
 	s, found := p.byName[call.Source]
 	if !found {
 		return core.Result{}, &Failure{NotSent, fmt.Sprintf("no source is named %q", call.Source)}

@@ -69,6 +69,9 @@ func (s *Service) Calls(ctx context.Context, caller core.Principal, id string, p
 	}
 	outcomes, err := s.store.Outcomes(ctx, id, int(after), paging.Limit)
 	for _, outcome := range outcomes {
+		if outcome.Private() && caller.ID != task.Requester {
+			outcome.Result = nil
+		}
 		view := outcome.View(outcome.Result)
 		if outcome.Attempt == 0 && task.Status.Final() {
 			// The gate may never have seen it, or denied it for the very secret that it holds.

@@ -1,0 +1,32 @@
+package sources
+
+import (
+	"context"
+	"slices"
+
+	"countersign/internal/core"
+)
+
+// BuiltIn is a source that this process answers itself. It may be sent a call again.
+type BuiltIn func(context.Context, Call) (core.Result, error)
+
+// AddBuiltIn has Send pass a source's calls to answer. Call it before any call is sent.
+func (p *Pool) AddBuiltIn(name string, answer BuiltIn) {
+	if p.builtIn == nil {
+		p.builtIn = map[string]BuiltIn{}
+	}
+	p.builtIn[name] = answer
+}
+
+func (answer BuiltIn) send(ctx context.Context, call Call) (core.Result, error) {
+	result, err := answer(ctx, call)
+	if err != nil {
+		return result, &Failure{Unknown, "source " + call.Source + " could not use the database"}
+	}
+	return result, nil
+}
+
+// AllOut reports whether there are configured sources, and every one is out.
+func (p *Pool) AllOut() bool {
+	return len(p.sources) > 0 && !slices.ContainsFunc(p.sources, func(s *source) bool { return !s.health.get().Unhealthy })
+}
