@@ -17,6 +17,8 @@ type Skill struct {
 	Params    json.RawMessage `json:"params,omitempty" doc:"A JSON Schema for each parameter. One with no default is required."`
 	Phrasings []string        `json:"phrasings,omitempty"`
 	Plan      json.RawMessage `json:"plan,omitempty"`
+	// ModelAnswers applies when the skill is matched by a phrasing.
+	ModelAnswers bool `json:"model_answers,omitempty" doc:"One model call writes the answer from the results. While no model answers, the results are shown."`
 }
 
 // Ref is NAME@VERSION.
