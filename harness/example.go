@@ -16,10 +16,9 @@ type Example struct {
 	Granted []string
 	At      time.Time
 	Calls   []Call
-	// Plans are those that the model proposed, by their round.
-	Plans  map[int]json.RawMessage
-	Answer string
-	Usage  core.Usage
+	Plans   Plans
+	Answer  string
+	Usage   core.Usage
 	// ModelTime is how long the task waited for the model.
 	ModelTime time.Duration
 
@@ -29,6 +28,9 @@ type Example struct {
 	Skill  string
 	Params map[string]any
 }
+
+// Plans are those that the model proposed, by their round.
+type Plans = map[int]json.RawMessage
 
 // Call is a tool call that got an answer. Its values are those of core.Decode.
 type Call struct {

@@ -158,10 +158,11 @@ func (s *step) claims(ways map[string][][]string) (claims []string) {
 	return claims
 }
 
-// unseen lists, as digests, the statuses and flags on which the job writes, and that are not among seen.
+// unseen lists, as digests, the statuses with which the job has been done, and that are not among
+// seen. "Pay it" looks like "show it" for as long as each invoice has been paid already.
 func (j *job) unseen(seen facts) (claims []string) {
 	for fact, values := range j.Facts {
-		if j.writes() && j.Facts.decisive(fact) && j.applies(fact) {
+		if j.Facts.decisive(fact) && (j.writes() || named(fact, stateNames)) && j.applies(fact) {
 			for _, value := range without(values, seen[fact]) {
 				claims = append(claims, shortDigest(fact, value))
 			}
@@ -194,7 +195,7 @@ func (f *fit) merge(s *sketch) *wording {
 	j.Facts = earlier.widen(f.facts)
 	dropped = append(dropped, j.unseen(earlier)...)
 	for _, w := range j.Wordings {
-		if len(dropped) > 0 {
+		if len(dropped) > 0 && w != f.known {
 			w.Doubts = union(w.Doubts, dropped)
 		}
 	}

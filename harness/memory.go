@@ -5,6 +5,8 @@ import (
 	"errors"
 	"maps"
 	"slices"
+
+	"countersign/internal/core"
 )
 
 // Limits on what a namespace remembers, which keep the cost of an example flat.
@@ -19,16 +21,23 @@ type Memory struct {
 	jobs       map[string]*job
 	byAnchor   map[string][]*job
 	vocabulary Vocabulary
-	synonyms   synonyms
+	thesauri   map[string]*thesaurus
 	// published holds the skills that are in shadow, drafts or active.
 	published Matcher
 	// strays are the latest requests that no job explains. No phrasing may fit one.
 	strays []*stray
-	pins   map[string]string
+	tools  map[string]tool
 	tick   int64
 
 	dirty   map[string]bool
 	changes []Change
+}
+
+// A tool is one that an example has called.
+type tool struct {
+	Pin string `json:"pin"`
+	// Verb is the first word of its name, if it writes.
+	Verb string `json:"verb,omitempty"`
 }
 
 type stray struct {
@@ -40,7 +49,7 @@ type stray struct {
 
 // NewMemory returns one that knows nothing.
 func NewMemory() *Memory {
-	return &Memory{jobs: map[string]*job{}, byAnchor: map[string][]*job{}, synonyms: synonyms{}, pins: map[string]string{}, dirty: map[string]bool{}}
+	return &Memory{jobs: map[string]*job{}, byAnchor: map[string][]*job{}, thesauri: map[string]*thesaurus{}, tools: map[string]tool{}, dirty: map[string]bool{}}
 }
 
 // Vocabulary is needed to match the namespace's skills. It grows as the Memory observes.
@@ -128,9 +137,6 @@ func (m *Memory) absorb(taught lesson, r *request, values map[string]*span) {
 			m.dirty[p.Known] = true
 		}
 	}
-	if taught.wording.Seen == 1 {
-		m.synonyms.compare(j, taught.wording, j.Wordings)
-	}
 	m.tick++
 	j.Tick, m.dirty[jobPrefix+j.Name] = m.tick, true
 }
@@ -157,6 +163,7 @@ func (m *Memory) add(j *job) error {
 func (m *Memory) remove(j *job, why string) {
 	m.retire(j, why)
 	delete(m.jobs, j.Name)
+	delete(m.thesauri, j.Family)
 	if m.byAnchor[j.Anchor] = slices.DeleteFunc(m.byAnchor[j.Anchor], func(other *job) bool { return other == j }); len(m.byAnchor[j.Anchor]) == 0 {
 		delete(m.byAnchor, j.Anchor)
 	}
@@ -165,11 +172,15 @@ func (m *Memory) remove(j *job, why string) {
 // notePins forgets what was learned of a tool whose definition has changed since.
 func (m *Memory) notePins(calls []Call) {
 	for _, c := range calls {
-		pin, seen := m.pins[c.Tool]
-		if seen && pin == c.Pin {
+		known, seen := m.tools[c.Tool]
+		if seen && known.Pin == c.Pin {
 			continue
 		}
-		m.pins[c.Tool], m.dirty[pinsKey] = c.Pin, true
+		known = tool{Pin: c.Pin}
+		if words := core.Words(toolName(c.Tool)); c.Write && len(words) > 0 {
+			known.Verb = words[0]
+		}
+		m.tools[c.Tool], m.dirty[toolsKey] = known, true
 		for _, name := range slices.Sorted(maps.Keys(m.jobs)) {
 			if j := m.jobs[name]; seen && slices.Contains(j.tools(), c.Tool) {
 				m.remove(j, c.Tool+" has changed")

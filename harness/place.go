@@ -28,6 +28,7 @@ func (m *Memory) place(s *sketch, taught *lesson) (*fit, error) {
 			}
 		}
 		m.dirty[jobPrefix+own.job.Name], taught.left = true, own.job
+		delete(m.thesauri, own.job.Family)
 		if own.job.forget(own.known); len(own.job.Wordings) == 0 {
 			m.remove(own.job, "its examples belong to another job")
 		}

@@ -14,7 +14,7 @@ import (
 const (
 	jobPrefix = "job:"
 	straysKey = "strays"
-	pinsKey   = "pins"
+	toolsKey  = "tools"
 )
 
 // JobKey is the key of the record behind a learned skill.
@@ -33,8 +33,8 @@ func (m *Memory) Flush() map[string]json.RawMessage {
 			value = m.jobs[name]
 		case key == straysKey:
 			value = m.strays
-		case key == pinsKey:
-			value = m.pins
+		case key == toolsKey:
+			value = m.tools
 		default:
 			value = m.vocabulary.get(key)
 		}
@@ -54,8 +54,8 @@ func Restore(records map[string]json.RawMessage) (*Memory, error) {
 			err = m.restoreJob(record)
 		case key == straysKey:
 			err = json.Unmarshal(record, &m.strays)
-		case key == pinsKey:
-			err = json.Unmarshal(record, &m.pins)
+		case key == toolsKey:
+			err = json.Unmarshal(record, &m.tools)
 		default:
 			err = m.vocabulary.Restore(key, record)
 		}
@@ -72,9 +72,6 @@ func (m *Memory) restoreJob(record json.RawMessage) error {
 		return err
 	}
 	m.jobs[j.Name], m.byAnchor[j.Anchor], m.tick = j, append(m.byAnchor[j.Anchor], j), max(m.tick, j.Tick)
-	for i, w := range j.Wordings {
-		m.synonyms.compare(j, w, j.Wordings[:i])
-	}
 	if j.Skill == nil {
 		return nil
 	}

@@ -37,6 +37,16 @@ func locate(r *request, values []any) *spans {
 	}
 	size := func(s *span) int { return s.places[0].to - s.places[0].from }
 	slices.SortStableFunc(s.all, func(a, b *span) int { return cmp.Or(size(b)-size(a), a.places[0].from-b.places[0].from) })
+	// A memo such as "Reversal of JE-7" may happen to stand in the request, but the id in it is the value.
+	wraps := func(outer, inner *span) bool {
+		return size(outer) > size(inner) && !slices.ContainsFunc(inner.places, func(at place) bool {
+			return at.from < outer.places[0].from || at.to > outer.places[0].to
+		}) && hasDigit(literal(inner.value))
+	}
+	found := slices.Clone(s.all)
+	s.all = slices.DeleteFunc(s.all, func(outer *span) bool {
+		return slices.ContainsFunc(found, func(inner *span) bool { _, isText := inner.value.(string); return isText && wraps(outer, inner) })
+	})
 	taken := make([]bool, len(r.tokens))
 	for i, found := range s.all {
 		found.places = slices.DeleteFunc(found.places, func(at place) bool {

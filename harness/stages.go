@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"countersign/internal/core"
 	"countersign/internal/plan"
@@ -64,6 +65,7 @@ func (m *Memory) review(j *job) {
 	stage := core.SkillShadow
 	switch ripe := j.Streak >= examplesToShadow+shadowRuns; {
 	case j.Streak < examplesToShadow, !ripe && j.Stage == core.SkillShadow:
+		m.synonymsOf(j, m.borneOut(j))
 		return
 	case ripe && j.writes():
 		stage = core.SkillDraft
@@ -96,19 +98,29 @@ func (m *Memory) review(j *job) {
 	m.changes = append(m.changes, Change{Skill: skill, Status: stage, Writes: j.writes(), Why: fmt.Sprintf("learned from %d examples", j.Evidence.Examples)})
 }
 
+// borneOut returns the wordings whose own examples support all that the job has concluded.
+func (m *Memory) borneOut(j *job) []*wording {
+	view, orders := j.settled(), map[string]bool{}
+	// If it was told to pay and only looked, the model may have balked.
+	for _, known := range m.tools {
+		orders[known.Verb] = known.Verb != "" && !j.writes()
+	}
+	return slices.DeleteFunc(slices.Clone(j.Wordings), func(w *wording) bool {
+		first, _, _ := strings.Cut(w.Gaps[0], " ")
+		return len(w.Doubts) > 0 || orders[first] || j.Teacher == "" && w.Teacher != "" && view.personal(w)
+	})
+}
+
 // phrasings returns those that the job's examples bear out. A job that writes gets only wordings that people have used.
 func (m *Memory) phrasings(j *job, skill core.Skill) (sound []string) {
-	view, seen := j.settled(), map[string]int{}
-	borneOut := slices.DeleteFunc(slices.Clone(j.Wordings), func(w *wording) bool {
-		return len(w.Doubts) > 0 || j.Teacher == "" && w.Teacher != "" && view.personal(w)
-	})
-	fallbacks := map[string][]*wording{}
-	for _, k := range m.synonyms.kinOf(j, borneOut) {
+	borneOut := m.borneOut(j)
+	synonyms, seen, fallbacks := m.synonymsOf(j, borneOut), map[string]int{}, map[string][]*wording{}
+	for _, k := range synonyms.kinOf(j, borneOut) {
 		if k.seen < sightings {
 			continue
 		}
 		if !j.writes() && !j.Conditional {
-			pooled := m.synonyms.phrasing(j, k)
+			pooled := synonyms.phrasing(j, k)
 			seen[pooled], fallbacks[pooled] = k.seen, k.members
 			continue
 		}
@@ -167,6 +179,8 @@ func (m *Memory) misses(j *job, compiled *Compiled, seen map[string]int) map[str
 		for _, w := range other.Wordings {
 			for _, reading := range trial.readings(w.sample(), &m.vocabulary) {
 				switch {
+				case other == j && len(w.Doubts) > 0:
+					misses[reading.Phrasing] += w.Seen
 				case j.agrees(reading.Params, other, w):
 				case other != j && other.Stage != "" && w.Seen >= sightings:
 					// Two skills with one phrasing would both go unused, so the first keeps it.

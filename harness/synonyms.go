@@ -25,10 +25,46 @@ func (j *job) stretch(w *wording, i int) stretch {
 	return at
 }
 
+// A thesaurus is the synonyms of one family of jobs, and the wordings that they come from.
+type thesaurus struct {
+	synonyms
+	sources map[*wording]bool
+}
+
+// synonymsOf brings a job's thesaurus up to date. If a wording in it is no longer borne out, it starts afresh.
+func (m *Memory) synonymsOf(j *job, borneOut []*wording) synonyms {
+	t := m.thesauri[j.Family]
+	if t == nil || slices.ContainsFunc(j.Wordings, func(w *wording) bool { return t.sources[w] && !slices.Contains(borneOut, w) }) {
+		t = &thesaurus{synonyms{}, map[*wording]bool{}}
+		m.thesauri[j.Family] = t
+		var family []*job
+		for _, other := range m.jobs {
+			if other.Family == j.Family {
+				family = append(family, other)
+			}
+		}
+		slices.SortFunc(family, func(a, b *job) int { return strings.Compare(a.Name, b.Name) })
+		for _, other := range family {
+			t.take(other, m.borneOut(other))
+		}
+	}
+	t.take(j, borneOut)
+	return t.synonyms
+}
+
+func (t *thesaurus) take(j *job, wordings []*wording) {
+	for _, w := range wordings {
+		if !t.sources[w] {
+			t.sources[w] = true
+			t.compare(j, w, wordings)
+		}
+	}
+}
+
 // compare notes what a wording has in common with others of its job.
 func (s synonyms) compare(j *job, w *wording, others []*wording) {
 	for _, other := range others {
-		if i := soleDifference(w, other); i >= 0 && swappable(w.Gaps[i]) && swappable(other.Gaps[i]) {
+		if i := soleDifference(w, other); i >= 0 && swappable(w, i) && swappable(other, i) {
 			s.join(j.stretch(w, i), j.stretch(other, i))
 		}
 	}
@@ -78,8 +114,9 @@ func (s synonyms) kinOf(j *job, wordings []*wording) (all []*kin) {
 	byKey := map[string]*kin{}
 	for _, w := range wordings {
 		key := strings.Join(w.Slots, " ")
+		negated := w.says(negations)
 		for i, gap := range w.Gaps {
-			if set := s[j.stretch(w, i)]; set != nil {
+			if set := s[j.stretch(w, i)]; set != nil && !negated {
 				gap = set.members[0].words
 			}
 			key += "|" + gap
@@ -97,10 +134,10 @@ func (s synonyms) kinOf(j *job, wordings []*wording) (all []*kin) {
 // people have: "check the balance" is more than "check".
 func (s synonyms) phrasing(j *job, k *kin) string {
 	first := k.members[0]
-	gaps := make([][]string, len(first.Gaps))
+	gaps, negated := make([][]string, len(first.Gaps)), first.says(negations)
 	for i, gap := range first.Gaps {
 		gaps[i] = []string{gap}
-		if set := s[j.stretch(first, i)]; set != nil {
+		if set := s[j.stretch(first, i)]; set != nil && !negated {
 			for _, member := range set.members {
 				if hasLetter(member.words) || slices.ContainsFunc(k.members, func(w *wording) bool { return w.Gaps[i] == member.words }) {
 					gaps[i] = append(gaps[i], member.words)
