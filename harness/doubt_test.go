@@ -156,6 +156,23 @@ func TestAConditionKeepsItsOwnEvidence(t *testing.T) {
 	d.declines("Chase INV-7 if it is overdue")
 }
 
+func TestAJobThatStoppedShortIsNoLookUp(t *testing.T) {
+	d, status := newDesk(t), "open"
+	d.answers["get_invoice"] = func(args) any { return args{"status": status} }
+	look := func(t *task, n int) { t.Call("get_invoice", args{"id": invoice(n)}) }
+	d.teach("Show %s", look)
+	d.Ask("Pay INV-1001 now", func(t *task) { pay(t, 1) })
+	d.teach("Pay %s", look)
+	d.declines("Pay INV-7")
+
+	status = "paid"
+	d.teach("Show %s", look)
+	d.teach("Settle %s", look)
+	status = "open"
+	d.replays("Show INV-7", `get_invoice {"id":"INV-7"}`)
+	d.declines("Settle INV-7")
+}
+
 func TestAComparisonBecomesAGuard(t *testing.T) {
 	d := newDesk(t)
 	d.answers["get_balance"] = func(a args) any { return args{"balance": 1000 + int(a["account"].(string)[7])} }

@@ -35,9 +35,11 @@ func (s *step) findings() *findings {
 	s.found.addList(stepRef(s.Key), s.results())
 	if len(s.calls) == 1 {
 		s.found.add(stepRef(s.Key)+firstMark, s.calls[0].Result, 0)
-		// What a tool merely repeats of its arguments is explained as they are.
-		for _, value := range s.calls[0].values {
-			delete(s.found.paths, identity(value))
+		// A tool that repeats what the request gave it is no second source of that.
+		for _, given := range s.spans {
+			if given != nil {
+				delete(s.found.paths, identity(given.value))
+			}
 		}
 	}
 	return s.found

@@ -223,12 +223,12 @@ func TestCallingASkillTeachesAWording(t *testing.T) {
 	d := newDesk(t)
 	d.teach("Who billed us for %s?", whoBilled)
 	for n := range 2 {
-		d.declines("Whose is INV-7?")
-		called := d.Begin("Whose is " + invoice(n) + "?")
+		d.declines("Whose is INV-7 really?")
+		called := d.Begin("Whose is " + invoice(n) + " really?")
 		called.Skill, called.Params = d.only().Skill.Name, args{"id": invoice(n)}
 		d.Learn(called)
 	}
-	d.replays("Whose is INV-7?", billedCalls...)
+	d.replays("Whose is INV-7 really?", billedCalls...)
 }
 
 func TestWordingsArePooledForReadsAlone(t *testing.T) {

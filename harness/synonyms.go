@@ -86,9 +86,7 @@ func soleDifference(a, b *wording) int {
 	return found
 }
 
-func swappable(gap string) bool {
-	return !strings.ContainsAny(gap, "()\"") && !mentions(gap, negations)
-}
+func swappable(w *wording, i int) bool { return !strings.ContainsAny(w.Gaps[i], `()"`) && !w.Negated }
 
 func (s synonyms) join(a, b stretch) {
 	for _, at := range []stretch{a, b} {
@@ -114,9 +112,8 @@ func (s synonyms) kinOf(j *job, wordings []*wording) (all []*kin) {
 	byKey := map[string]*kin{}
 	for _, w := range wordings {
 		key := strings.Join(w.Slots, " ")
-		negated := w.says(negations)
 		for i, gap := range w.Gaps {
-			if set := s[j.stretch(w, i)]; set != nil && !negated {
+			if set := s[j.stretch(w, i)]; set != nil && !w.Negated {
 				gap = set.members[0].words
 			}
 			key += "|" + gap
@@ -134,10 +131,10 @@ func (s synonyms) kinOf(j *job, wordings []*wording) (all []*kin) {
 // people have: "check the balance" is more than "check".
 func (s synonyms) phrasing(j *job, k *kin) string {
 	first := k.members[0]
-	gaps, negated := make([][]string, len(first.Gaps)), first.says(negations)
+	gaps := make([][]string, len(first.Gaps))
 	for i, gap := range first.Gaps {
 		gaps[i] = []string{gap}
-		if set := s[j.stretch(first, i)]; set != nil && !negated {
+		if set := s[j.stretch(first, i)]; set != nil && !first.Negated {
 			for _, member := range set.members {
 				if hasLetter(member.words) || slices.ContainsFunc(k.members, func(w *wording) bool { return w.Gaps[i] == member.words }) {
 					gaps[i] = append(gaps[i], member.words)

@@ -13,7 +13,9 @@ type wording struct {
 	Gaps     []string `json:"gaps"`
 	Slots    []string `json:"slots"`
 	Question bool     `json:"question,omitempty"`
-	Seen     int      `json:"seen"`
+	// Negated wordings take no part in pooling.
+	Negated bool `json:"negated,omitempty"`
+	Seen    int  `json:"seen"`
 	// Sample is the latest request, and Values are its parameters, loosely.
 	Sample string            `json:"sample"`
 	Values map[string]string `json:"values"`
@@ -52,6 +54,7 @@ func wordingOf(r *request, values map[string]*span) *wording {
 	if len(w.Slots) > maxSlots || !hasLetter(strings.Join(w.Gaps, "")) {
 		return nil
 	}
+	w.Negated = w.says(negations)
 	return w
 }
 
