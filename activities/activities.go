@@ -13,6 +13,7 @@ import (
 	"countersign/internal/config"
 	"countersign/internal/core"
 	"countersign/internal/llm"
+	"countersign/internal/skills"
 	"countersign/internal/sources"
 	"countersign/internal/store"
 )
@@ -24,6 +25,7 @@ const memoryTimeout = 10 * time.Second
 type Activities struct {
 	store   *store.Store
 	policy  *boundary.Policy
+	market  *skills.Market
 	sources *sources.Pool
 	models  *llm.Client
 	llm     config.LLM
@@ -41,9 +43,9 @@ type Activities struct {
 }
 
 // New returns the activities of one process.
-func New(cfg *config.Config, db *store.Store, policy *boundary.Policy, pool *sources.Pool, log *slog.Logger) *Activities {
+func New(cfg *config.Config, db *store.Store, policy *boundary.Policy, market *skills.Market, pool *sources.Pool, log *slog.Logger) *Activities {
 	a := &Activities{
-		store: db, policy: policy, sources: pool, models: llm.New(cfg.LLM.Providers()), llm: cfg.LLM, publicURL: cfg.PublicURL,
+		store: db, policy: policy, market: market, sources: pool, models: llm.New(cfg.LLM.Providers()), llm: cfg.LLM, publicURL: cfg.PublicURL,
 		timeouts: map[string]time.Duration{core.MemorySource: memoryTimeout}, log: log,
 	}
 	for _, source := range cfg.Sources {

@@ -90,6 +90,8 @@ func (m *advance) useModel(work core.Work) error {
 	}
 	if cause, err := m.refuseTurn(); err != nil {
 		return err
+	} else if cause != nil && settleForData(m.tx) {
+		return nil
 	} else if cause != nil {
 		return m.end(core.StatusFailed, cause)
 	}

@@ -26,8 +26,11 @@ func (r *round) finish(whole bool) error {
 		return r.handBack(ending{whole: whole})
 	}
 	end, err := r.ending(whole)
-	switch {
-	case err != nil:
+	if err != nil {
+		return err
+	}
+	switch done, err := r.finishSkill(end); {
+	case done:
 		return err
 	case r.tx.Task.DryRun && !whole && end.cause == nil:
 		end.account = "Dry run: nothing was changed. It stopped at a step that waits.\n" + end.account

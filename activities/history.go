@@ -38,6 +38,9 @@ func (h *history) Origins() (*boundary.Origins, error) {
 	request := []any{r.tx.Task.Input}
 	if r.script.turn == nil {
 		request = append(request, r.script.params)
+	}
+	// The literals of a learned plan were a model's, so they vouch for nothing.
+	if r.script.turn == nil && !r.tx.Task.Progress.Replay.Learned {
 		written, _ := core.Encode(r.script.plan)
 		decoded, _ := core.Decode(written)
 		request = append(request, decoded)

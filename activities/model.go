@@ -31,13 +31,22 @@ func (a *Activities) AskModel(ctx context.Context, work core.Work) error {
 	if err != nil {
 		return err
 	}
+	functions, err := a.skillFunctions(ctx, a.gate(standing))
+	if err != nil {
+		return err
+	}
 	asking, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(a.closing, stop)()
 	stream := a.newTextStream(asking, work, stop)
 	request := a.prompt(standing, earlier, rounds)
+	if offer(&request, functions); standing.Task.Progress.Replay.Writing {
+		request.Functions = nil
+	}
 	request.OnText, request.OnRestart = stream.add, stream.restart
+	began := time.Now()
 	reply, failure := a.models.Complete(asking, request)
+	waited := time.Since(began)
 	stream.close()
 	if failure != nil && asking.Err() != nil && !stream.taskEnded() {
 		return asking.Err()
@@ -48,11 +57,14 @@ func (a *Activities) AskModel(ctx context.Context, work core.Work) error {
 		if err := countUsage(ctx, tx, reply.Usage); err != nil || !awaitsTurn(tx.Task, work) {
 			return err
 		}
-		if failure != nil {
+		if (failure != nil || reply.CutOff || len(reply.Message.Calls) > 0) && settleForData(tx) {
+			return nil
+		} else if failure != nil {
 			return a.noteOutage(ctx, tx, failure)
 		}
 		stream.finish(tx)
-		storeTurn(tx, reply)
+		tx.Task.Progress.ModelTime += waited
+		storeTurn(tx, reply, functions)
 		return nil
 	})
 }
@@ -67,14 +79,16 @@ func countUsage(ctx context.Context, tx *store.TaskTx, usage core.Usage) error {
 	return err
 }
 
-func storeTurn(tx *store.TaskTx, reply llm.Reply) {
+func storeTurn(tx *store.TaskTx, reply llm.Reply, functions []skillFunction) {
 	progress, turn := &tx.Task.Progress, reply.Message
 	progress.Turns, progress.Outage = progress.Round, nil
 	if reply.CutOff {
 		turn = core.Message{Role: core.FromAssistant, Text: cmp.Or(turn.Text, "(cut off)")}
 	}
 	tx.SetStatus(core.StatusRunning, "")
-	tx.AddRound(core.Round{N: progress.Round, Turn: &turn}, reply.Usage.InputTokens+reply.Usage.OutputTokens)
+	round := core.Round{N: progress.Round, Turn: &turn}
+	misfit := callSkill(tx, &round, functions)
+	tx.AddRound(round, reply.Usage.InputTokens+reply.Usage.OutputTokens)
 	tx.Record(tx.Task.Requester, "model.replied", "", store.Detail{
 		"round": progress.Round, "model": reply.Model, "calls": len(turn.Calls), "cut_off": reply.CutOff, "usage": reply.Usage,
 	})
@@ -83,6 +97,9 @@ func storeTurn(tx *store.TaskTx, reply llm.Reply) {
 	case reply.CutOff:
 		progress.Stumbles++
 		tx.FinishRound([]core.Message{{Role: core.FromUser, Text: cutOffNotice}})
+	case misfit != nil:
+		progress.Stumbles++
+		tx.FinishRound([]core.Message{{Role: core.FromTool, CallID: turn.Calls[0].ID, Text: refused(misfit.Error())}})
 	case len(turn.Calls) == 0:
 		tx.Succeed(turn.Text)
 	}

@@ -31,8 +31,9 @@ func (a *Activities) prompt(standing store.Standing, earlier store.Earlier, roun
 	messages := opening(earlier, task.Input, 2*a.models.ResultBudget())
 	for _, round := range rounds {
 		if round.Turn != nil {
-			messages = append(append(messages, *round.Turn), round.Replies...)
+			messages = append(messages, *round.Turn)
 		}
+		messages = append(messages, round.Replies...)
 	}
 	box := a.toolbox(gate)
 	system := fmt.Sprintf(instructions, task.Requester, task.Namespace, standing.At.UTC().Format(time.Monday.String()+" "+time.DateOnly))

@@ -38,10 +38,11 @@ func (r *round) reply(i int, call core.FunctionCall, end ending) (text string, r
 	if fault := r.script.faults[i]; fault != "" {
 		return refused(fault), false, nil
 	}
-	switch call.Name {
-	case proposePlan:
+	if !r.script.direct {
 		text, ran = r.replyToPlan(end)
 		return text, ran, nil
+	}
+	switch call.Name {
 	case findTools:
 		return r.toolbox(r.gate).describe(call.Arguments), true, nil
 	case readResult:
@@ -76,6 +77,8 @@ func (r *round) replyToPlan(end ending) (text string, ran bool) {
 		return "The plan was stopped. " + r.revision() + "\n" + end.account, true
 	case end.whole:
 		return "The plan has run.\n" + end.account, true
+	case r.stoppedByGuard():
+		return handOverNote + "\n" + end.account, true
 	}
 	return fmt.Sprintf("Error: the plan stopped before it changed anything. %s\n%s", end.failure().Message, end.account), false
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"countersign/boundary"
@@ -57,7 +58,7 @@ func (a *Activities) script(ctx context.Context, db store.Reader, taskID string,
 	}
 	made := &script{plan: &plan.Plan{}, params: map[string]any{}, at: round.At, turn: round.Turn}
 	size := len(round.Plan) + len(round.Params)
-	if round.Turn != nil {
+	if round.Plan == nil {
 		made.direct = plan.Of(round) == nil
 		size = made.readTurn()
 	} else if made.plan, err = plan.Parse(round.Plan); err != nil {
@@ -92,6 +93,8 @@ func (s *script) readCall(i int, call core.FunctionCall) error {
 	switch {
 	case i >= maxParallelCalls:
 		return fmt.Errorf("a reply may hold at most %d calls; use %s for a list", maxParallelCalls, proposePlan)
+	case strings.HasPrefix(call.Name, skillPrefix) && !strings.Contains(call.Name, "__") && len(s.turn.Calls) > 1:
+		return errors.New("a skill must be the only call in its reply")
 	case call.Name == proposePlan && s.direct:
 		return errors.New(proposePlan + " must be the only call in its reply")
 	case call.Name == proposePlan:

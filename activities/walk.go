@@ -117,6 +117,9 @@ func (r *round) skip(s *step, why string) error {
 
 // fail ends a step over a fault of its own, rather than one of its calls.
 func (r *round) fail(s *step, fault error) {
+	if s.Kind() == plan.KindGuard && r.tx.Task.Progress.Replay.Learned {
+		fault = s.Failure(errUnusual)
+	}
 	record := core.Step{ID: s.id, Tool: s.Tool}
 	if s.row != nil {
 		record = s.row.Step

@@ -18,6 +18,7 @@ import (
 	"countersign/internal/auth"
 	"countersign/internal/chat"
 	"countersign/internal/core"
+	"countersign/internal/learning"
 	"countersign/internal/memory"
 	"countersign/internal/notify"
 	"countersign/internal/schedules"
@@ -52,6 +53,7 @@ type Services struct {
 	Log  *slog.Logger
 
 	Schedules *schedules.Service
+	Learning  *learning.Service
 }
 
 type server struct {
@@ -78,6 +80,7 @@ func New(services Services) http.Handler {
 	s.scheduleRoutes()
 	s.listRoutes()
 	s.skillRoutes()
+	s.learningRoutes()
 	s.auditRoutes()
 	console.Mount(router)
 	router.GET(pathOpenAPI, func(c echo.Context) error { return c.JSONPretty(http.StatusOK, s.api.OpenAPI(), "  ") })

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"countersign/internal/core"
 	"countersign/internal/plan"
@@ -117,6 +118,6 @@ func Draft(example Example) (core.Skill, error) {
 		f.job.Params[name].note(given.value, r.tokens[given.places[0].from:given.places[0].to])
 	}
 	skill := f.job.settled().document(true)
-	skill.Phrasings = []string{said.phrasing()}
+	skill.Name, skill.Phrasings = skill.Name[:strings.LastIndex(skill.Name, "-")], []string{said.phrasing()}
 	return skill, nil
 }

@@ -73,7 +73,8 @@ CREATE TABLE rounds (
     tokens  bigint      NOT NULL,
     at      timestamptz NOT NULL,
     PRIMARY KEY (task_id, n),
-    CHECK ((n = 0) = (plan IS NOT NULL) AND (n > 0) = (turn IS NOT NULL))
+    -- A turn has a plan too if it calls a skill.
+    CHECK ((n > 0 OR plan IS NOT NULL) AND (n > 0) = (turn IS NOT NULL))
 );
 
 CREATE TABLE steps (

@@ -15,6 +15,7 @@ import (
 
 	"countersign/activities"
 	"countersign/internal/core"
+	"countersign/internal/learning"
 	"countersign/internal/tasks"
 	"countersign/workflows"
 )
@@ -29,7 +30,7 @@ const (
 var sizeCache = sync.OnceFunc(func() { worker.SetStickyWorkflowCacheSize(cachedWorkflows) })
 
 // Start runs a worker. Stopping it lets the calls that are already claimed end first.
-func Start(temporal client.Client, work *activities.Activities, service *tasks.Service, log *slog.Logger) (stop func(), err error) {
+func Start(temporal client.Client, work *activities.Activities, service *tasks.Service, learner *learning.Service, log *slog.Logger) (stop func(), err error) {
 	sizeCache()
 	running := worker.New(temporal, core.TaskQueue, worker.Options{
 		MaxConcurrentActivityExecutionSize:      slots,
@@ -48,6 +49,8 @@ func Start(temporal client.Client, work *activities.Activities, service *tasks.S
 	running.RegisterActivityWithOptions(work.SendCalls, activity.RegisterOptions{Name: core.ActivitySend})
 	running.RegisterActivityWithOptions(work.Abort, activity.RegisterOptions{Name: core.ActivityAbort})
 	running.RegisterActivityWithOptions(service.HearSignals, activity.RegisterOptions{Name: core.ActivityHear})
+	running.RegisterWorkflowWithOptions(workflows.Learn, workflow.RegisterOptions{Name: core.WorkflowLearn})
+	running.RegisterActivityWithOptions(learner.Learn, activity.RegisterOptions{Name: core.ActivityLearn})
 	if err := running.Start(); err != nil {
 		return nil, fmt.Errorf("start the worker: %w", err)
 	}

@@ -3,6 +3,11 @@ description: Look up an invoice and its vendor.
 tools: [ledger.get_invoice, ledger.get_vendor]
 params:
   invoice: {type: string, pattern: "^INV-[0-9]+$", description: "The invoice's id, such as INV-1004."}
+phrasings:
+  - (What is|Show|Check) the status of (invoice|) {invoice}?
+  - (Show|Look up) invoice {invoice}
+  - (Has|Is) (invoice|) {invoice} (been|) paid?
+  - 查询发票{invoice}(的状态|)
 plan:
   steps:
     - id: invoice

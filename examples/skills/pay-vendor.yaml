@@ -5,7 +5,10 @@ instructions: |
   To pay several, propose one plan, so that people approve them together.
 tools: [ledger.list_invoices, ledger.pay_invoice]
 params:
-  vendor: {type: string, minLength: 1, description: "The vendor's id, such as V-100, or its full name."}
+  vendor: {type: string, minLength: 1, accepts: ["/V-[0-9]+/", quoted], description: "The vendor's id, such as V-100, or its full name."}
+phrasings:
+  - Pay all (the|) open invoices (of|from) (vendor|) {vendor}
+  - 支付(供应商|){vendor}的所有未付发票
 plan:
   steps:
     - id: due

@@ -13,6 +13,7 @@ import (
 	"countersign/boundary"
 	"countersign/internal/core"
 	"countersign/internal/plan"
+	"countersign/internal/skills"
 	"countersign/internal/store"
 )
 
@@ -209,7 +210,7 @@ func (s *Service) Accept(ctx context.Context, caller core.Principal, name, revie
 		pin.Accepted = pin.Offered
 		tx.PutPin(pin)
 		tx.Audit(store.Act{Actor: caller.ID, Action: "tool.accepted", Namespace: tool.Home.Namespace, Tool: name, Detail: detail})
-		return nil
+		return skills.RetireCallers(ctx, tx, name)
 	})
 	if err != nil {
 		return PinnedTool{}, err

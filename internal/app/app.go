@@ -20,6 +20,7 @@ import (
 	"countersign/boundary"
 	"countersign/internal/admin"
 	"countersign/internal/core"
+	"countersign/internal/learning"
 	"countersign/internal/memory"
 	"countersign/internal/notify"
 	"countersign/internal/sources"
@@ -38,6 +39,7 @@ type App struct {
 	Temporal string
 	Sources  *sources.Pool
 
+	learning       *learning.Service
 	temporal       client.Client
 	memory         *memory.Service
 	temporalFailed <-chan error
@@ -86,9 +88,10 @@ func (a *App) start(ctx context.Context) error {
 		return err
 	}
 	a.Sources.WaitReady(connecting)
+	a.learning = learning.New(a.Store, a.Skills, a.secrets.Mask, a.log)
 	if a.opts.Role != RoleAPI {
 		votes := tasks.New(context.Background(), a.Store, policy, a.Skills, a.temporal, a.log)
-		stop, err := worker.Start(a.temporal, activities.New(a.opts.Config, a.Store, policy, a.Sources, a.log), votes, a.log)
+		stop, err := worker.Start(a.temporal, activities.New(a.opts.Config, a.Store, policy, a.Skills, a.Sources, a.log), votes, a.learning, a.log)
 		if err != nil {
 			return err
 		}
@@ -136,7 +139,7 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 	running, stop := context.WithCancel(context.Background())
 	services := api.Services{
 		Tasks: tasks.New(running, a.Store, policy, a.Skills, a.temporal, a.log), Users: a.Users, Skills: a.Skills, Admin: admins, Audit: a.Audit,
-		Ready: a.ready, Mask: a.secrets.Mask, Log: a.log, Site: a.site(),
+		Ready: a.ready, Mask: a.secrets.Mask, Log: a.log, Site: a.site(), Learning: a.learning,
 	}
 	services.Notify = notify.New(a.Store, a.opts.Config.Receivers, a.PublicURL(), a.secrets.Mask, a.log)
 	var err error
@@ -159,6 +162,7 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 	background.Go(func() { a.memory.Run(running) })
 	background.Go(func() { services.Notify.Run(running) })
 	background.Go(func() { services.Schedules.Sweep(running) })
+	background.Go(func() { a.learning.Watch(running, a.temporal) })
 	background.Go(func() { a.serveFailed <- server.Serve(listener) })
 	a.onClose(func() {
 		stop()

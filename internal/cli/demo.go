@@ -17,7 +17,10 @@ import (
 	"countersign/internal/tasks"
 )
 
-const demoClerk = "clerk"
+const (
+	demoClerk    = "clerk"
+	demoQuestion = "What's the status of invoice INV-1004?"
+)
 
 // demo is a throwaway installation with two people in it.
 type demo struct {
@@ -72,7 +75,11 @@ func (s *session) runDemo(ctx context.Context, dir string, models config.LLM, re
 	if len(request) > 0 {
 		return d.play(ctx, tasks.Submission{Input: request[0]})
 	}
-	if err := d.payInvoices(ctx); err != nil || len(models.Providers()) == 0 || !s.interactive {
+	if err := d.payInvoices(ctx); err != nil {
+		return err
+	}
+	s.say("\nThe clerk asks: %q\nThose words match the skill invoice-status, so no model is needed.", demoQuestion)
+	if err := d.play(ctx, tasks.Submission{Input: demoQuestion}); err != nil || len(models.Providers()) == 0 || !s.interactive {
 		return err
 	}
 	text, err := s.ask(ctx, "\nAsk the model for something, or press Enter to end:")

@@ -46,6 +46,7 @@ A parameter is KEY=VALUE, KEY=@FILE, or KEY:=JSON to be sure of its type. A list
 	flags.StringVar(&planFile, "plan", "", "run the plan in a JSON `file`, or - for standard input")
 	flags.StringVar((*string)(&submission.Namespace), "namespace", "", "where the task runs (default: your first)")
 	flags.BoolVarP(&submission.Confirmed, "yes", "y", false, "confirm a skill's or plan's writes in advance; approvals are still needed")
+	flags.BoolVar(&submission.UseModel, "model", false, "give the text to the model even if it matches a skill")
 	flags.BoolVar(&submission.DryRun, "dry-run", false, "make the reads, print the preview, and change nothing")
 	flags.StringVar(&key, "idempotency-key", "", "makes it safe to run the command again: the same `key` gives the same task")
 	flags.BoolVarP(&detach, "detach", "d", false, "print the task's id and return")

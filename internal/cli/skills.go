@@ -25,6 +25,8 @@ func (s *session) skillsCommand() *cobra.Command {
 		s.placeCommand("uninstall", "Take a skill from a role", "%s is no longer installed for the role %s in %s."),
 		s.skillStatusCommand("activate", "Let a version run"),
 		s.skillStatusCommand("retire", "Stop a skill, or one version, from running or granting anything"),
+		s.remote("learned", "List the learned skills, with what they have saved", cobra.NoArgs, s.listLearned),
+		s.matchCommand(), s.draftCommand(), s.shareCommand(),
 	)
 }
 
@@ -51,7 +53,10 @@ func (s *session) showSkill(ctx context.Context, api client.Client, ref string) 
 		return s.show(skill, err, nil)
 	}
 	file, err := client.Get[struct{ YAML string }](ctx, api, client.Path("/api/skills/%s/export", ref))
-	return s.show(file, err, func() { s.say("%s", strings.TrimSuffix(file.YAML, "\n")) })
+	return s.show(file, err, func() {
+		s.say("%s", strings.TrimSuffix(file.YAML, "\n"))
+		s.sayEvidence(ctx, api, ref)
+	})
 }
 
 func (s *session) publishCommand() *cobra.Command {
@@ -73,6 +78,10 @@ func (s *session) publishCommand() *cobra.Command {
 			return fmt.Errorf("%s: %w", args[0], err)
 		}
 		return s.show(skill, nil, func() {
+			if skill.Learned {
+				s.say("%s is %s.", skill.Ref(), skill.Status)
+				return
+			}
 			s.say("%s is published. To grant it: countersign skills install %s --role ROLE", skill.Ref(), skill.Name)
 		})
 	})

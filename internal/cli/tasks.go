@@ -19,6 +19,7 @@ func (s *session) tasksCommand() *cobra.Command {
 			return s.show(task, err, func() { s.describeTask(task) })
 		}),
 		s.callsCommand(),
+		s.wrongCommand(),
 		s.followCommand("follow", "Follow a task from its start", nil),
 		s.onTask("cancel", "Cancel a task; calls already sent run to their end", func(ctx context.Context, api client.Client, id string) error {
 			task, err := client.Post[core.Task](ctx, api, client.Path("/api/tasks/%s/cancel", id), nil)

@@ -39,6 +39,8 @@ const (
 type Listing struct {
 	Skill
 	Status      SkillStatus `json:"status" enum:"shadow,draft,active,retired"`
+	Reason      string      `json:"reason,omitempty" doc:"Why a learned skill has that status."`
+	StatusBy    string      `json:"-"`
 	Learned     bool        `json:"learned"`
 	Namespace   Namespace   `json:"namespace" doc:"It can be installed here and below."`
 	PublishedBy string      `json:"published_by"`

@@ -103,6 +103,9 @@ type Progress struct {
 	Place        int    `json:"place,omitempty"`
 	// Follows is true if the request may lean on something that was said before it.
 	Follows bool `json:"follows,omitempty"`
+	// ModelTime is how long its turns have waited for the model.
+	ModelTime time.Duration `json:"model_time,omitempty"`
+	Replay    Replay        `json:"replay,omitzero"`
 }
 
 // MayHaveSent reports whether a write could have been sent in the time that a restore erased, and nobody has been asked.

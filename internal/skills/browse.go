@@ -15,6 +15,9 @@ import (
 
 // browses reports whether a user sees a skill in the market, installed for them or not.
 func browses(user core.User, listing core.Listing) bool {
+	if listing.Learned {
+		return user.Oversees(listing.Namespace)
+	}
 	return slices.ContainsFunc(user.Namespaces, func(own core.Namespace) bool { return own.Related(listing.Namespace) && user.Oversees(own) })
 }
 
@@ -58,6 +61,9 @@ func (m *Market) Get(ctx context.Context, caller core.Principal, ref string) (co
 func (m *Market) present(ctx context.Context, authority *core.Authority, user core.User, listing core.Listing, asked int) (_ core.Listing, err error) {
 	installs := m.installsSeen(authority, user, listing.Name)
 	if !browses(user, listing) {
+		if listing.Learned {
+			return m.presentLearned(ctx, user, listing, asked)
+		}
 		install, found := chosen(installs, listing.Name, asked)
 		if !found {
 			return core.Listing{}, noSkill(listing.Name)

@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"countersign/harness"
 	"countersign/internal/core"
 	"countersign/internal/plan"
 )
@@ -65,7 +66,7 @@ func (d *document) read(text []byte) (err error) {
 	fields := map[string]field{
 		"name": {&d.Name, "text"}, "version": {&d.Version, "a whole number"}, "description": {&d.Description, "text"},
 		"instructions": {&d.Instructions, "text"}, "tools": {&d.Tools, "a list of tools"}, "params": {&d.Params, ""},
-		"phrasings": {&d.Phrasings, "a list of sentences"}, "plan": {&d.Plan, ""},
+		"phrasings": {&d.Phrasings, "a list of sentences"}, "plan": {&d.Plan, ""}, "model_answers": {&d.ModelAnswers, "true or false"},
 	}
 	for pair := range slices.Chunk(d.root.Content, 2) {
 		key, name := pair[0], strings.ToLower(pair[0].Value)
@@ -115,6 +116,9 @@ func (d *document) check() error {
 	}
 	if _, err := CompileParams(d.Params); err != nil {
 		return d.fault("params", err)
+	}
+	if _, err := harness.Compile(d.Skill, false); err != nil {
+		return d.fault("phrasings", err)
 	}
 	return d.checkPlan()
 }

@@ -20,13 +20,15 @@ type Market struct {
 	store  *store.Store
 	policy *boundary.Policy
 	// ready holds versions by NAME@VERSION. They never change, so it is never stale.
-	ready *lru.Cache[string, *Runnable]
+	ready   *lru.Cache[string, *Runnable]
+	shelves *lru.Cache[core.Namespace, *shelf]
 }
 
 // NewMarket returns a Market.
 func NewMarket(db *store.Store, policy *boundary.Policy) *Market {
 	ready, _ := lru.New[string, *Runnable](cachedSkills)
-	return &Market{store: db, policy: policy, ready: ready}
+	shelves, _ := lru.New[core.Namespace, *shelf](cachedShelves)
+	return &Market{store: db, policy: policy, ready: ready, shelves: shelves}
 }
 
 func noSkill(name string) error {
@@ -54,9 +56,13 @@ func (m *Market) Publish(ctx context.Context, caller core.Principal, text []byte
 		}
 		skill.Version = cmp.Or(skill.Version, latest.Version+1)
 		listing = core.Listing{Skill: skill, Status: core.SkillActive, Namespace: home, PublishedBy: caller.ID, PublishedAt: tx.Now, Installs: []core.Install{}}
-		tx.AddSkill(listing)
+		if latest.Learned {
+			listing, err = edit(tx, listing)
+		} else {
+			tx.AddSkill(listing)
+		}
 		audit(tx, caller, "skill.published", home, store.Detail{"skill": skill.Ref(), "document": skill})
-		return nil
+		return err
 	})
 	return listing, err
 }
@@ -108,6 +114,8 @@ func (m *Market) Install(ctx context.Context, caller core.Principal, name string
 		switch {
 		case !m.policy.AllowsSkill(name):
 			return core.Errorf(core.CodeForbidden, "%s is not in boundary.allowed_skills", name)
+		case listing.Learned:
+			return core.Errorf(core.CodeConflict, "%s is a learned skill, which grants nothing and needs no installing; activate or share it", name)
 		case listing.Status != core.SkillActive:
 			return core.Errorf(core.CodeConflict, "%s is %s; activate it first", listing.Ref(), listing.Status)
 		case !listing.Namespace.Covers(install.Namespace):
@@ -170,7 +178,11 @@ func (m *Market) SetStatus(ctx context.Context, caller core.Principal, name stri
 		if status == core.SkillRetired && version == 0 {
 			skill.Version, ref = 0, name
 		}
-		tx.SetSkillStatus(skill, status)
+		if listing.Learned && status == core.SkillActive {
+			tx.MoveLearned(name, core.SkillRetired, "", "replaced by "+ref, core.SkillActive)
+		}
+		listing.Reason = "decided by " + caller.ID
+		tx.SetSkillStatus(skill, status, caller.ID)
 		audit(tx, caller, "skill.status", listing.Namespace, store.Detail{"skill": ref, "status": status})
 		return nil
 	})

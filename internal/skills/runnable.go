@@ -3,6 +3,7 @@ package skills
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"countersign/boundary"
 	"countersign/internal/core"
@@ -12,15 +13,24 @@ import (
 // Runnable is a version of a skill, with its plan and parameters compiled.
 type Runnable struct {
 	core.Skill
-	Steps  *plan.Plan
-	Inputs *Params
+	Steps   *plan.Plan
+	Inputs  *Params
+	Learned bool
+
+	tools []string
 }
 
-// Runnable returns NAME or NAME@VERSION, if it is installed for the requester at a gate and has a plan.
+// Runnable returns NAME or NAME@VERSION, if it has a plan, and is installed for the requester at a gate or was learned in their namespace.
 func (m *Market) Runnable(ctx context.Context, gate *boundary.Gate, ref string) (*Runnable, error) {
 	name, version := SplitRef(ref)
 	install, found := chosen(gate.Skills(), name, version)
 	if !found {
+		offered, err := m.Offered(ctx, gate)
+		if at := slices.IndexFunc(offered, func(s *Runnable) bool { return s.Name == ref || s.Ref() == ref }); at >= 0 {
+			return offered[at], nil
+		} else if err != nil {
+			return nil, err
+		}
 		return nil, core.Errorf(core.CodeNotFound, "no skill %.80q is installed for you in %s; `countersign skills` lists yours", ref, gate.Task().Namespace)
 	}
 	return m.load(ctx, install.Skill, install.Version)
@@ -38,13 +48,14 @@ func (m *Market) load(ctx context.Context, name string, version int) (*Runnable,
 	if listing.Plan == nil {
 		return nil, core.Errorf(core.CodeInvalid, "%s has no plan, only instructions for the model; make your request in words", name)
 	}
-	ready := &Runnable{Skill: listing.Skill}
+	ready := &Runnable{Skill: listing.Skill, Learned: listing.Learned}
 	if ready.Steps, err = plan.Parse(listing.Plan); err == nil {
 		ready.Inputs, err = CompileParams(listing.Params)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the stored skill %s: %w", ref, err)
 	}
+	ready.tools = ready.Steps.Tools()
 	m.ready.Add(ref, ready)
 	return ready, nil
 }

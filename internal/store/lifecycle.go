@@ -85,6 +85,7 @@ func (tx *TaskTx) finish(actor string, status core.Status) {
 		detail["error"] = tx.Task.Error
 	}
 	tx.Record(actor, "task.ended", "", detail)
+	tx.queueForLearning()
 }
 
 // Reopen lets a failed task go on from where it stopped. What was not sent, and what made

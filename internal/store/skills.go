@@ -8,11 +8,11 @@ import (
 	"countersign/internal/core"
 )
 
-const listingColumns = `status, learned, namespace, published_by, published_at`
+const listingColumns = `status, learned, namespace, published_by, published_at, status_by, reason`
 
 func scanListing(row pgx.CollectableRow) (l core.Listing, err error) {
 	l.Installs = []core.Install{}
-	err = row.Scan(&l.Skill, &l.Status, &l.Learned, &l.Namespace, &l.PublishedBy, &l.PublishedAt)
+	err = row.Scan(&l.Skill, &l.Status, &l.Learned, &l.Namespace, &l.PublishedBy, &l.PublishedAt, &l.StatusBy, &l.Reason)
 	return l, err
 }
 
@@ -33,14 +33,15 @@ func (r Reader) Skills(ctx context.Context, namespaces []core.Namespace) ([]core
 // AddSkill stores a new version. It grants nothing until it is installed.
 func (tx *Tx) AddSkill(l core.Listing) {
 	tx.exec(`INSERT INTO skills (name, version, description, instructions, tools, document, `+listingColumns+`)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
 		l.Name, l.Version, l.Description, l.Instructions, append([]string{}, l.Tools...), tx.json(l.Skill),
-		l.Status, l.Learned, l.Namespace, l.PublishedBy, l.PublishedAt)
+		l.Status, l.Learned, l.Namespace, l.PublishedBy, l.PublishedAt, l.StatusBy, l.Reason)
 }
 
 // SetSkillStatus moves a version, or with version 0 all of them, along in its life.
-func (tx *Tx) SetSkillStatus(skill core.Skill, status core.SkillStatus) {
-	tx.changeAuthority(`UPDATE skills SET status = $3 WHERE name = $1 AND $2 IN (0, version)`, skill.Name, skill.Version, status)
+func (tx *Tx) SetSkillStatus(skill core.Skill, status core.SkillStatus, by string) {
+	tx.changeAuthority(`UPDATE skills SET status = $3, status_by = $4, reason = 'decided by ' || $4 WHERE name = $1 AND $2 IN (0, version)`,
+		skill.Name, skill.Version, status, by)
 }
 
 // PutInstall installs a version, in place of any other for that role and namespace.

@@ -59,7 +59,7 @@ func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
 // the claims under way, and holds back new ones until it has committed.
 func (s *Store) Govern(ctx context.Context, change func(*Tx) error) error {
 	return s.Write(ctx, func(tx *Tx) error {
-		tx.exec(`SELECT pg_advisory_xact_lock($1)`, authorityLock)
+		tx.HoldAuthority()
 		return change(tx)
 	})
 }

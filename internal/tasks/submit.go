@@ -19,7 +19,8 @@ const MaxInput = 256 << 10
 
 // Submission is a new task: one of a request in words, a skill, or a plan.
 type Submission struct {
-	Input     string          `json:"input,omitempty" doc:"A request in words, for the model."`
+	Input     string          `json:"input,omitempty" doc:"A request in words. It goes to the skill whose phrasing it matches, or else to the model."`
+	UseModel  bool            `json:"use_model,omitempty" doc:"Give input to the model even if it matches a skill."`
 	Skill     string          `json:"skill,omitempty" maxLength:"80" doc:"NAME or NAME@VERSION of a skill that is installed for you."`
 	Plan      json.RawMessage `json:"plan,omitempty" doc:"Steps to run with no model."`
 	Params    json.RawMessage `json:"params,omitempty" doc:"An object: the params of the skill or plan."`
@@ -98,6 +99,8 @@ func (s *Submission) normalise() (err error) {
 		return core.Errorf(core.CodeTooLarge, "input has %d bytes, and the limit is %d", len(s.Input), MaxInput)
 	case hasInput && s.Confirmed:
 		return core.Errorf(core.CodeInvalid, "confirmed cannot go with input: nobody has seen the calls that the model will make")
+	case !hasInput && s.UseModel:
+		return core.Errorf(core.CodeInvalid, "use_model goes with input, not with a skill or a plan")
 	case hasInput && s.Params != nil:
 		return core.Errorf(core.CodeInvalid, "params go with a skill or a plan, not with input")
 	case s.Params == nil:
@@ -111,7 +114,7 @@ func (s *Submission) normalise() (err error) {
 
 func (s Submission) digest() string {
 	steps, _ := core.Canonical(s.Plan)
-	return core.Digest(s.Input, s.Skill, string(steps), string(s.Params), string(s.Namespace), fmt.Sprint(s.Confirmed, s.DryRun), s.SessionID)
+	return core.Digest(s.Input, s.Skill, string(steps), string(s.Params), string(s.Namespace), fmt.Sprint(s.Confirmed, s.DryRun, s.UseModel), s.SessionID)
 }
 
 func (s *Service) resubmitted(ctx context.Context, caller core.Principal, again *store.Submission) (core.Task, error) {
