@@ -41,7 +41,7 @@ func (s *server) learningRoutes() {
 		})
 
 	route(s, operation(http.MethodPost, "/api/admin/skills/match", "matchSkill", "Say what a request would match, or why nothing does; it runs nothing"),
-		func(ctx context.Context, caller core.Principal, in *struct{ Body Sentence }) (skills.Trial, error) {
+		func(ctx context.Context, caller core.Principal, in *struct{ Body Sentence }) (skills.SkillMatch, error) {
 			return s.Skills.Try(ctx, caller, in.Body.Namespace, in.Body.Input)
 		})
 
@@ -59,12 +59,12 @@ func (s *server) learningRoutes() {
 		})
 
 	route(s, operation(http.MethodGet, "/api/admin/learned", "listLearned", "List the learned skills with their evidence, replays and savings"),
-		func(ctx context.Context, caller core.Principal, in *Paged) (core.Page[learning.Report], error) {
+		func(ctx context.Context, caller core.Principal, in *Paged) (core.Page[learning.SkillReport], error) {
 			return s.Learning.Reports(ctx, caller, in.paging())
 		})
 
 	route(s, operation(http.MethodGet, "/api/admin/learned/{name}", "getLearned", "Get a learned skill's versions, evidence, replays and savings"),
-		func(ctx context.Context, caller core.Principal, in *ByName) (learning.Report, error) {
+		func(ctx context.Context, caller core.Principal, in *ByName) (learning.SkillReport, error) {
 			return s.Learning.Report(ctx, caller, in.Name)
 		})
 }

@@ -83,7 +83,7 @@ func (d learningDesk) teach(status core.SkillStatus, do func(n int) core.Task) c
 
 // await returns the namespace's skill, once its latest version has the status and is at least that version.
 func (d learningDesk) await(status core.SkillStatus, version int) (found core.Listing) {
-	rig.Until(d, "a skill that is "+string(status), func() bool {
+	rig.Until(d.T, "a skill that is "+string(status), func() bool {
 		for _, found = range rig.List[core.Listing](d.admin, "/api/skills") {
 			if found.Namespace == d.namespace && found.Status == status && found.Version >= version {
 				return true
@@ -94,8 +94,8 @@ func (d learningDesk) await(status core.SkillStatus, version int) (found core.Li
 	return found
 }
 
-func (d learningDesk) try(request string) skills.Trial {
-	return rig.Post[skills.Trial](d.admin, "/api/admin/skills/match", map[string]any{"input": request, "namespace": d.namespace})
+func (d learningDesk) try(request string) skills.SkillMatch {
+	return rig.Post[skills.SkillMatch](d.admin, "/api/admin/skills/match", map[string]any{"input": request, "namespace": d.namespace})
 }
 
 func learningReads(d learningDesk) {
@@ -109,7 +109,7 @@ func learningReads(d learningDesk) {
 	assert.NotContains(d, replay.Output, "They did")
 
 	assert.Equal(d, core.RouteModel, d.clerk.Ask("Who sent bill B-77, and why?", modeltest.Say("Hm.")).Route)
-	for _, stranger := range []rig.Person{d.User(d, "below", d.namespace+"/team", "finance"), d.User(d, "toolless", d.namespace)} {
+	for _, stranger := range []rig.Person{d.User(d.T, "below", d.namespace+"/team", "finance"), d.User(d.T, "toolless", d.namespace)} {
 		assert.Equal(d, core.RouteModel, stranger.Ask("Who sent bill B-78?", modeltest.Say("No idea.")).Route)
 	}
 	d.Model.Script("Who sent bill B-79?", modeltest.Say("In which currency?"))
@@ -118,9 +118,9 @@ func learningReads(d learningDesk) {
 	d.Model.Script("Who sent bill B-80?", learningCall("get_bill", `{"id":"B-80"}`), learningCall("get_vendor", `{"id":"V-80"}`))
 	assert.Equal(d, core.RouteModel, d.clerk.Submit(tasks.Submission{Input: "Who sent bill B-80?", UseModel: true}).Route)
 
-	var report learning.Report
-	rig.Until(d, "the seventh example", func() bool {
-		report = rig.Get[learning.Report](d.admin, "/api/admin/learned/"+skill.Name)
+	var report learning.SkillReport
+	rig.Until(d.T, "the seventh example", func() bool {
+		report = rig.Get[learning.SkillReport](d.admin, "/api/admin/learned/"+skill.Name)
 		return report.Evidence.Examples == 7
 	})
 	assert.Equal(d, []int64{1, 3, 0}, []int64{report.Replays.Succeeded, report.Saved.ModelCalls, int64(report.Evidence.Mispredictions)})
@@ -145,7 +145,7 @@ func learningWrites(d learningDesk) {
 	}
 	d.clerk.Decide(start(1000), core.KindConfirm, core.DecisionReject)
 	skill := d.teach(core.SkillDraft, book)
-	assert.Equal(d, 6, rig.Get[learning.Report](d.admin, "/api/admin/learned/"+skill.Name).Evidence.Examples, "a rejected task is no example")
+	assert.Equal(d, 6, rig.Get[learning.SkillReport](d.admin, "/api/admin/learned/"+skill.Name).Evidence.Examples, "a rejected task is no example")
 	assert.Contains(d, d.try("Book bill B-5").Why, "draft")
 	assert.Empty(d, rig.List[core.Listing](d.clerk, "/api/skills"))
 	d.admin.Do(http.MethodPost, "/api/admin/skills/"+skill.Name+"/activate", nil)
@@ -202,16 +202,16 @@ func learningAdmins(d learningDesk) {
 	assert.Contains(d, d.try("Who sent bill two?").Why, "not a value that the slot accepts")
 	assert.Contains(d, cliOK(d.admin, "skills", "learned"), name)
 
-	seen := cliOK(d.User(d, "colleague", d.namespace, "finance"), "skills", "show", name)
+	seen := cliOK(d.User(d.T, "colleague", d.namespace, "finance"), "skills", "show", name)
 	assert.NotRegexp(d, `B-|sent bill|task`, seen)
 	assert.Contains(d, cliOK(d.clerk, "run", "--skill", name, "id=B-6"), "V-6")
-	d.User(d, "subadmin", d.namespace+"/team", "admin").Refused(http.StatusNotFound, "no skill", http.MethodGet, "/api/skills/"+name, nil)
+	d.User(d.T, "subadmin", d.namespace+"/team", "admin").Refused(http.StatusNotFound, "no skill", http.MethodGet, "/api/skills/"+name, nil)
 	d.admin.Refused(http.StatusConflict, "grants nothing", http.MethodPost, "/api/admin/skills/"+name+"/install", skills.Placement{Role: "finance"})
 
 	shown := cliOK(d.admin, "skills", "show", name)
 	assert.Contains(d, shown, "# Replays: 0 succeeded")
 	edited := strings.NewReplacer("version: 1\n", "", "who sent bill", "whose is").Replace(shown)
-	d.admin.Refused(http.StatusBadRequest, "neither tools nor instructions", http.MethodPost, "/api/admin/skills", edited+"tools: [books.*]\n")
+	d.admin.Refused(http.StatusUnprocessableEntity, "neither tools nor instructions", http.MethodPost, "/api/admin/skills", edited+"tools: [books.*]\n")
 	d.admin.Do(http.MethodPost, "/api/admin/skills", edited)
 	assert.Equal(d, []bool{false, true}, []bool{d.try("Who sent bill B-2?").Matches, d.try("Whose is B-2?").Matches})
 
@@ -239,7 +239,7 @@ func learningChanges(d learningDesk) {
 	})
 	d.books.Put(mcptest.Tool{Name: "get_terms", Description: "Now something else.", Hints: mcptest.Read, Handler: learningBill})
 	d.Crash()
-	rig.Until(d, "the change to be accepted", func() bool {
+	rig.Until(d.T, "the change to be accepted", func() bool {
 		d.admin.Do(http.MethodPost, "/api/admin/tools/books.get_terms/accept", nil)
 		return !d.try("Terms of B-1").Matches
 	})
@@ -250,7 +250,7 @@ func learningPublished(d learningDesk) {
 	d.admin.Do(http.MethodPost, "/api/admin/skills", `{name: small-bill, description: Look at a small bill., tools: [books.get_bill],
   params: {id: {type: string, pattern: "^B-[0-9]+$"}}, phrasings: ["看看账单{id}"],
   plan: {answer: "{{ steps.bill.amount }}", steps: [{id: bill, tool: books.get_bill, args: {id: "{{ params.id }}"}}, {id: small, guard: steps.bill.amount < 100}]}}`)
-	guest := d.User(d, "guest", d.namespace, "guest")
+	guest := d.User(d.T, "guest", d.namespace, "guest")
 	d.admin.Do(http.MethodPost, "/api/admin/skills/small-bill/install", skills.Placement{Role: "guest", Namespace: d.namespace})
 	task := guest.Submit(tasks.Submission{Input: "请看看账单b-12。"})
 	assert.Equal(d, []any{"small-bill@1", "12.10"}, []any{task.Skill, task.Output})

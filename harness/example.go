@@ -53,8 +53,8 @@ type Change struct {
 	Why    string
 }
 
-// Evidence is what stands behind a learned skill.
-type Evidence struct {
+// SkillEvidence is what stands behind a learned skill.
+type SkillEvidence struct {
 	Examples int `json:"examples"`
 	// Predicted counts those whose calls the skill foresaw while a model still made them.
 	Predicted      int      `json:"predicted" doc:"Examples that the skill matched while a model still made the calls, and that bore it out."`
@@ -68,7 +68,7 @@ type Evidence struct {
 
 const keptTasks = 10
 
-func (e *Evidence) add(example *Example) {
+func (e *SkillEvidence) add(example *Example) {
 	e.Examples++
 	e.Tasks = append(e.Tasks[max(len(e.Tasks)-keptTasks+1, 0):], example.TaskID)
 	if !example.HandedOver && example.Skill == "" {

@@ -27,8 +27,8 @@ type job struct {
 	// Teacher is the user behind all its examples, until there are two.
 	Teacher string `json:"teacher,omitempty"`
 	// Computed counts the examples in whose answer the model worked something out.
-	Computed int      `json:"computed,omitempty"`
-	Evidence Evidence `json:"evidence"`
+	Computed int           `json:"computed,omitempty"`
+	Evidence SkillEvidence `json:"evidence"`
 	// Streak counts the examples since it was last wrong. Tick is when the last one came.
 	Streak int   `json:"streak"`
 	Tick   int64 `json:"tick"`

@@ -83,8 +83,8 @@ func (m *Memory) restoreJob(record json.RawMessage) error {
 }
 
 // EvidenceIn reads the evidence from the record under a JobKey.
-func EvidenceIn(record json.RawMessage) (Evidence, error) {
-	var j struct{ Evidence Evidence }
+func EvidenceIn(record json.RawMessage) (SkillEvidence, error) {
+	var j struct{ Evidence SkillEvidence }
 	err := json.Unmarshal(record, &j)
 	return j.Evidence, err
 }

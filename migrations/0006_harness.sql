@@ -27,7 +27,7 @@ CREATE TABLE lessons (
 CREATE INDEX tasks_replayed ON tasks (split_part(skill, '@', 1), id) WHERE skill <> '' AND input <> '';
 
 CREATE TABLE wrong_replays (
-    task_id text COLLATE "C" PRIMARY KEY,
+    task_id text COLLATE "C" PRIMARY KEY REFERENCES tasks ON DELETE CASCADE,
     skill   text COLLATE "C" NOT NULL
 );
 CREATE INDEX wrong_replays_by_skill ON wrong_replays (skill);

@@ -16,7 +16,7 @@ import (
 func (s *session) matchCommand() *cobra.Command {
 	var namespace string
 	cmd := s.remote(`match "TEXT"`, "Say what a request would match, or why nothing does", cobra.MinimumNArgs(1), func(ctx context.Context, api client.Client, words []string) error {
-		trial, err := client.Post[skills.Trial](ctx, api, "/api/admin/skills/match", map[string]string{"input": strings.Join(words, " "), "namespace": namespace})
+		trial, err := client.Post[skills.SkillMatch](ctx, api, "/api/admin/skills/match", map[string]string{"input": strings.Join(words, " "), "namespace": namespace})
 		return s.show(trial, err, func() {
 			if trial.Matches {
 				s.say("It matches %q of %s, with %s.", trial.Phrasing, trial.Skill, string(trial.Params))
@@ -52,14 +52,14 @@ func (s *session) showDraft(skill core.Listing, err error) error {
 }
 
 func (s *session) listLearned(ctx context.Context, api client.Client, _ []string) error {
-	reports, err := client.List[learning.Report](ctx, api, "/api/admin/learned?limit=100", 0)
-	return table(s, reports, err, "SKILL\tNAMESPACE\tVERSIONS\tEXAMPLES\tREPLAYS\tCALLS SAVED\tTOKENS SAVED\tSECONDS SAVED", func(r learning.Report) []any {
+	reports, err := client.List[learning.SkillReport](ctx, api, "/api/admin/learned?limit=100", 0)
+	return table(s, reports, err, "SKILL\tNAMESPACE\tVERSIONS\tEXAMPLES\tREPLAYS\tCALLS SAVED\tTOKENS SAVED\tSECONDS SAVED", func(r learning.SkillReport) []any {
 		return []any{r.Name, r.Namespace, standing(r), r.Evidence.Examples, r.Replays.Succeeded, r.Saved.ModelCalls, r.Saved.InputTokens + r.Saved.OutputTokens, r.Saved.Seconds}
 	})
 }
 
 // standing names the versions that are not retired, or else the last.
-func standing(report learning.Report) string {
+func standing(report learning.SkillReport) string {
 	var live []string
 	for i, v := range report.Versions {
 		if i == 0 || v.Status != core.SkillRetired {
@@ -71,7 +71,7 @@ func standing(report learning.Report) string {
 
 // sayEvidence follows a learned skill's YAML with comments. For any other skill, and for those who are no admins, there are none.
 func (s *session) sayEvidence(ctx context.Context, api client.Client, ref string) {
-	r, err := client.Get[learning.Report](ctx, api, client.Path("/api/admin/learned/%s", ref))
+	r, err := client.Get[learning.SkillReport](ctx, api, client.Path("/api/admin/learned/%s", ref))
 	if err != nil {
 		return
 	}

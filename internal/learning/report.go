@@ -2,6 +2,8 @@ package learning
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"countersign/harness"
@@ -9,15 +11,25 @@ import (
 	"countersign/internal/store"
 )
 
-// Report is what stands behind a learned skill, and what has come of it.
-type Report struct {
-	Name      string               `json:"name"`
-	Namespace core.Namespace       `json:"namespace"`
-	Versions  []store.SkillVersion `json:"versions" doc:"Newest first."`
-	Evidence  harness.Evidence     `json:"evidence" doc:"Empty for a skill that was shared, or drafted from one task."`
-	Replays   store.Replays        `json:"replays"`
-	Saved     Savings              `json:"saved" doc:"An estimate: what the examples cost on average, for each replay that succeeded and was not marked wrong, less what those cost."`
+// SkillReport is what stands behind a learned skill, and what has come of it.
+type SkillReport struct {
+	Name      string                `json:"name"`
+	Namespace core.Namespace        `json:"namespace"`
+	Versions  []store.VersionStatus `json:"versions" doc:"Newest first."`
+	Evidence  harness.SkillEvidence `json:"evidence" doc:"Empty for a skill that was shared, or drafted from one task."`
+	Replays   store.Replays         `json:"replays"`
+	Saved     Savings               `json:"saved" doc:"An estimate: what the examples cost on average, for each replay that succeeded and was not marked wrong, less what those cost."`
+	Days      []SkillDay            `json:"days" doc:"The UTC days on which it was replayed, oldest first; at most the last 90."`
 }
+
+// SkillDay is one day's part of a SkillReport.
+type SkillDay struct {
+	Day     string        `json:"day" format:"date"`
+	Replays store.Replays `json:"replays"`
+	Saved   Savings       `json:"saved"`
+}
+
+const reportedDays = 90
 
 // Savings is what was not asked of a model.
 type Savings struct {
@@ -26,19 +38,19 @@ type Savings struct {
 }
 
 // Report describes a learned skill that the caller administers.
-func (s *Service) Report(ctx context.Context, caller core.Principal, ref string) (Report, error) {
+func (s *Service) Report(ctx context.Context, caller core.Principal, ref string) (SkillReport, error) {
 	listing, err := s.market.Learned(ctx, caller, ref)
 	if err != nil {
-		return Report{}, err
+		return SkillReport{}, err
 	}
 	return s.report(ctx, listing)
 }
 
 // Reports describes each learned skill that the caller administers, by name.
-func (s *Service) Reports(ctx context.Context, caller core.Principal, paging store.Paging) (core.Page[Report], error) {
+func (s *Service) Reports(ctx context.Context, caller core.Principal, paging store.Paging) (core.Page[SkillReport], error) {
 	all, err := s.store.Skills(ctx, caller.Namespaces)
 	if err != nil {
-		return core.Page[Report]{}, err
+		return core.Page[SkillReport]{}, err
 	}
 	var learned []core.Listing
 	for _, listing := range all {
@@ -47,21 +59,22 @@ func (s *Service) Reports(ctx context.Context, caller core.Principal, paging sto
 		}
 	}
 	listings := store.PageOf(learned, paging, func(l core.Listing) string { return l.Name })
-	page := core.Page[Report]{Items: make([]Report, len(listings.Items)), Next: listings.Next}
+	page := core.Page[SkillReport]{Items: make([]SkillReport, len(listings.Items)), Next: listings.Next}
 	for i, listing := range listings.Items {
 		if page.Items[i], err = s.report(ctx, listing); err != nil {
-			return core.Page[Report]{}, err
+			return core.Page[SkillReport]{}, err
 		}
 	}
 	return page, nil
 }
 
-func (s *Service) report(ctx context.Context, listing core.Listing) (report Report, err error) {
+func (s *Service) report(ctx context.Context, listing core.Listing) (report SkillReport, err error) {
 	report.Name, report.Namespace, report.Evidence.Tasks = listing.Name, listing.Namespace, []string{}
 	if report.Versions, err = s.store.SkillVersions(ctx, listing.Name); err != nil {
 		return report, err
 	}
-	if report.Replays, err = s.store.Replays(ctx, listing.Name); err != nil {
+	days, err := s.store.Replays(ctx, listing.Name)
+	if err != nil {
 		return report, err
 	}
 	key := harness.JobKey(listing.Name)
@@ -69,11 +82,19 @@ func (s *Service) report(ctx context.Context, listing core.Listing) (report Repo
 	if err == nil && records[key] != nil {
 		report.Evidence, err = harness.EvidenceIn(records[key])
 	}
-	report.Saved = saved(report.Evidence, report.Replays)
+	all := &report.Replays
+	report.Days = []SkillDay{}
+	for _, day := range slices.Sorted(maps.Keys(days)) {
+		r := days[day]
+		all.Succeeded, all.HandedOver, all.Failed, all.Wrong = all.Succeeded+r.Succeeded, all.HandedOver+r.HandedOver, all.Failed+r.Failed, all.Wrong+r.Wrong
+		all.Usage.Add(r.Usage)
+		report.Days = append(report.Days, SkillDay{day, r, saved(report.Evidence, r)})
+	}
+	report.Saved, report.Days = saved(report.Evidence, *all), report.Days[max(len(report.Days)-reportedDays, 0):]
 	return report, err
 }
 
-func saved(evidence harness.Evidence, replays store.Replays) Savings {
+func saved(evidence harness.SkillEvidence, replays store.Replays) Savings {
 	examples, spared := int64(evidence.Measured), max(replays.Succeeded-replays.Wrong, 0)
 	if evidence.Usage.ModelCalls == 0 {
 		return Savings{}

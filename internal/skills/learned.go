@@ -39,7 +39,7 @@ func (m *Market) presentLearned(ctx context.Context, user core.User, listing cor
 		return discreet(listing), nil
 	}
 	versions, err := m.store.SkillVersions(ctx, listing.Name)
-	at := slices.IndexFunc(versions, func(v store.SkillVersion) bool { return v.Status == core.SkillActive })
+	at := slices.IndexFunc(versions, func(v store.VersionStatus) bool { return v.Status == core.SkillActive })
 	if err != nil {
 		return core.Listing{}, err
 	} else if at < 0 || asked != 0 {

@@ -48,8 +48,8 @@ func (r *Runnable) fill(reading harness.Reading) (json.RawMessage, error) {
 	return r.Inputs.Fill(given)
 }
 
-// Trial is what a request would match.
-type Trial struct {
+// SkillMatch is what a request would match.
+type SkillMatch struct {
 	Matches  bool            `json:"matches"`
 	Skill    string          `json:"skill,omitempty" doc:"NAME@VERSION."`
 	Phrasing string          `json:"phrasing,omitempty"`
@@ -58,53 +58,53 @@ type Trial struct {
 }
 
 // Try says what a request would match in a namespace, for someone who has every skill and tool there. It runs nothing.
-func (m *Market) Try(ctx context.Context, caller core.Principal, namespace core.Namespace, request string) (Trial, error) {
+func (m *Market) Try(ctx context.Context, caller core.Principal, namespace core.Namespace, request string) (SkillMatch, error) {
 	namespace, err := caller.Enter(namespace)
 	if err == nil {
 		err = caller.MayAdminister(namespace)
 	}
 	if err != nil {
-		return Trial{}, err
+		return SkillMatch{}, err
 	}
 	authority, err := m.store.Authority(ctx)
 	if err != nil {
-		return Trial{}, err
+		return SkillMatch{}, err
 	}
 	s, err := m.shelf(ctx, authority, namespace)
 	if err != nil {
-		return Trial{}, err
+		return SkillMatch{}, err
 	}
 	live, err := m.store.LiveLearned(ctx, namespace)
 	if err != nil {
-		return Trial{}, err
+		return SkillMatch{}, err
 	}
 	records, revision, err := m.store.Lessons(ctx, namespace, harness.KnownPrefix, 0)
 	if err != nil {
-		return Trial{}, err
+		return SkillMatch{}, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.know(records, revision); err != nil {
-		return Trial{}, err
+		return SkillMatch{}, err
 	}
 	return s.try(request, live), nil
 }
 
-func (s *shelf) try(request string, live []core.Listing) Trial {
+func (s *shelf) try(request string, live []core.Listing) SkillMatch {
 	readings := s.readings(request, func(*Runnable) bool { return true })
 	if reading, sole := harness.Sole(readings); sole {
 		params, fault := s.skills[reading.Skill.Ref()].fill(reading)
 		if fault != nil {
-			return Trial{Why: fmt.Sprintf("it is worded like %q of %s, but %v", reading.Phrasing, reading.Skill.Ref(), fault)}
+			return SkillMatch{Why: fmt.Sprintf("it is worded like %q of %s, but %v", reading.Phrasing, reading.Skill.Ref(), fault)}
 		}
-		return Trial{Matches: true, Skill: reading.Skill.Ref(), Phrasing: reading.Phrasing, Params: params}
+		return SkillMatch{Matches: true, Skill: reading.Skill.Ref(), Phrasing: reading.Phrasing, Params: params}
 	} else if len(readings) > 0 {
 		why := "it can be read in more than one way:"
 		for _, reading := range readings[:min(len(readings), 5)] {
 			params, _ := core.Encode(reading.Params)
 			why += fmt.Sprintf(" %s with %s;", reading.Skill.Ref(), params)
 		}
-		return Trial{Why: why[:len(why)-1]}
+		return SkillMatch{Why: why[:len(why)-1]}
 	}
 	for _, listing := range live {
 		compiled, err := harness.Compile(listing.Skill, false)
@@ -113,8 +113,8 @@ func (s *shelf) try(request string, live []core.Listing) Trial {
 		}
 		var waiting harness.Matcher
 		if waiting.Put(listing.Name, compiled); len(waiting.Readings(request, &s.vocabulary)) > 0 {
-			return Trial{Why: fmt.Sprintf("it fits %s, whose status is %s", listing.Ref(), listing.Status)}
+			return SkillMatch{Why: fmt.Sprintf("it fits %s, whose status is %s", listing.Ref(), listing.Status)}
 		}
 	}
-	return Trial{Why: s.matcher.Miss(request)}
+	return SkillMatch{Why: s.matcher.Miss(request)}
 }

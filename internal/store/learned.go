@@ -26,16 +26,16 @@ func (r Reader) ActiveLearned(ctx context.Context, namespace core.Namespace) ([]
 		`SELECT name, version FROM skills WHERE learned AND status <> 'retired' AND status = 'active' AND namespace = $1`, namespace)
 }
 
-// SkillVersion is where one version of a skill stands.
-type SkillVersion struct {
+// VersionStatus is where one version of a skill stands.
+type VersionStatus struct {
 	Version int              `json:"version"`
 	Status  core.SkillStatus `json:"status" enum:"shadow,draft,active,retired"`
 	Reason  string           `json:"reason,omitempty"`
 }
 
 // SkillVersions lists a skill's versions, newest first.
-func (r Reader) SkillVersions(ctx context.Context, name string) ([]SkillVersion, error) {
-	return many(ctx, r, pgx.RowToStructByPos[SkillVersion], `SELECT version, status, reason FROM skills WHERE name = $1 ORDER BY version DESC`, name)
+func (r Reader) SkillVersions(ctx context.Context, name string) ([]VersionStatus, error) {
+	return many(ctx, r, pgx.RowToStructByPos[VersionStatus], `SELECT version, status, reason FROM skills WHERE name = $1 ORDER BY version DESC`, name)
 }
 
 // MoveLearned gives a status to the versions of a skill that have one of from. by is the person who decided it, if one did.
@@ -78,17 +78,23 @@ type Replays struct {
 	Usage core.Usage `json:"usage"`
 }
 
-// Replays counts a skill's, over all its versions.
-func (r Reader) Replays(ctx context.Context, name string) (Replays, error) {
-	return one(ctx, r, func(row pgx.CollectableRow) (c Replays, err error) {
-		return c, row.Scan(&c.Succeeded, &c.HandedOver, &c.Failed, &c.Wrong, &c.Usage.ModelCalls, &c.Usage.InputTokens, &c.Usage.OutputTokens)
-	}, `SELECT count(*) FILTER (WHERE alone), count(*) FILTER (WHERE handed), count(*) FILTER (WHERE status = 'failed' AND NOT handed),
-			(SELECT count(*) FROM wrong_replays WHERE skill = $1),
+// Replays counts a skill's, over all its versions, by the UTC day on which they began.
+func (r Reader) Replays(ctx context.Context, name string) (map[string]Replays, error) {
+	days := map[string]Replays{}
+	_, err := many(ctx, r, func(row pgx.CollectableRow) (day string, err error) {
+		var c Replays
+		err = row.Scan(&day, &c.Succeeded, &c.HandedOver, &c.Failed, &c.Wrong, &c.Usage.ModelCalls, &c.Usage.InputTokens, &c.Usage.OutputTokens)
+		days[day] = c
+		return day, err
+	}, `SELECT day, count(*) FILTER (WHERE alone), count(*) FILTER (WHERE handed), count(*) FILTER (WHERE status = 'failed' AND NOT handed),
+			count(*) FILTER (WHERE id IN (SELECT task_id FROM wrong_replays WHERE skill = $1)),
 			coalesce(sum((usage->>'model_calls')::bigint) FILTER (WHERE alone), 0)::bigint,
 			coalesce(sum((usage->>'input_tokens')::bigint) FILTER (WHERE alone), 0)::bigint,
 			coalesce(sum((usage->>'output_tokens')::bigint) FILTER (WHERE alone), 0)::bigint
-		FROM (SELECT status, usage, handed, status = 'succeeded' AND NOT handed AS alone
-			FROM tasks t, LATERAL (SELECT t.progress->'replay'->'handed_over' IS NOT NULL AS handed) h WHERE `+replaysOf+`) replays`, name)
+		FROM (SELECT id, to_char(created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD') AS day, status, usage, handed, status = 'succeeded' AND NOT handed AS alone
+			FROM tasks t, LATERAL (SELECT t.progress->'replay'->'handed_over' IS NOT NULL AS handed) h WHERE `+replaysOf+`) replays
+		GROUP BY day`, name)
+	return days, err
 }
 
 // MarkWrong records that a replay was wrong, and reports whether that is news.
