@@ -1,7 +1,7 @@
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 
-.PHONY: help build demo test lint vendor bench postgres node chromium
+.PHONY: help conformance build demo test lint vendor bench postgres node chromium
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -25,6 +25,9 @@ vendor: api/console/node_modules ## Rewrite the libraries that the console embed
 
 bench: build postgres ## Measure the figures in docs/performance.md
 	cd bench && go run .
+
+conformance: build postgres node ## Run the official MCP conformance suite, which needs Node.js 22 or later
+	@scripts/conformance
 
 postgres node chromium:
 	@scripts/need $@

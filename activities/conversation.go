@@ -78,8 +78,12 @@ func (r *round) conversationOrigins(request []any) (*boundary.Origins, error) {
 			request = append(request, message.Text)
 		}
 	}
+	lost, err := r.tx.LostEarlierTasks(r.ctx)
+	if err != nil {
+		return nil, err
+	}
 	origins := boundary.NewOrigins(request...)
-	if earlier.Untraced {
+	if earlier.Untraced || lost {
 		origins.AddResult(core.Call{Tool: untracedSource}, core.Result{})
 	}
 	outcomes, err := r.tx.EarlierResults(r.ctx)

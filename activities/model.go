@@ -38,7 +38,7 @@ func (a *Activities) AskModel(ctx context.Context, work core.Work) error {
 	asking, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(a.closing, stop)()
-	stream := a.newTextStream(asking, work, stop)
+	stream := a.newTextStream(asking, work, standing.Task.Progress.Conversation != "", stop)
 	request := a.prompt(standing, earlier, rounds)
 	if offer(&request, functions); standing.Task.Progress.Replay.Writing {
 		request.Functions = nil

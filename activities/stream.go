@@ -34,10 +34,14 @@ type textStream struct {
 	ended   bool
 }
 
-func (a *Activities) newTextStream(ctx context.Context, work core.Work, cancel context.CancelFunc) *textStream {
+func (a *Activities) newTextStream(ctx context.Context, work core.Work, inChat bool, cancel context.CancelFunc) *textStream {
 	s := &textStream{store: a.store, work: work, cancel: cancel, attempt: core.NewID(), wake: make(chan struct{}, 1), quit: make(chan struct{})}
+	first := firstFlush
+	if inChat {
+		first = 0 // Someone is reading.
+	}
 	s.writer.Go(func() {
-		for pause := firstFlush; ; pause = laterFlush {
+		for pause := first; ; pause = laterFlush {
 			select {
 			case <-s.wake:
 			case <-s.quit:

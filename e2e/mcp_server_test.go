@@ -7,6 +7,9 @@ import (
 	"slices"
 	"testing"
 
+	mcpclient "github.com/mark3labs/mcp-go/client"
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -18,7 +21,7 @@ import (
 )
 
 func TestMCPServer(t *testing.T) {
-	s := newLedger(t).Serve("")
+	s := newLedger(t).Serve("[[boundary.rules]]\ntool = \"memories.*\"\nthen = \"deny\"\n")
 	s.Admin(t).Do(http.MethodPost, "/api/admin/skills", `{"name": "post-fee", "description": "Posts a fee.", "tools": ["ledger.post_entry"],
 		"params": {"amount": {"type": "number"}}, "plan": {"steps": [{"id": "post", "tool": "ledger.post_entry", "args": {"amount": "{{ params.amount }}"}}]}}`)
 	s.Admin(t).Do(http.MethodPost, "/api/admin/skills/post-fee/install", skills.Placement{Role: "finance"})
@@ -26,6 +29,8 @@ func TestMCPServer(t *testing.T) {
 		"the official client runs and follows tasks": mcpServerRuns,
 		"its caller cannot confirm":                  mcpServerCannotConfirm,
 		"others' tasks and skills are out of reach":  mcpServerOfOthers,
+		"a client of revision 2026-07-28 is served":  mcpServerStateless,
+		"a rule turns memory off":                    memoryRuledOut,
 		"numbers keep their digits":                  mcpServerExact,
 	})
 }
@@ -106,4 +111,17 @@ func mcpServerExact(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 	_, reply := doorsCall(t, s, http.MethodPost, "/mcp", `{"jsonrpc": "2.0", "id": 1, "method": "tools/call",
 		"params": {"name": "skill__post-fee", "arguments": {"amount": 90071992547409.93}}}`, "Authorization", "Bearer "+alice.Key)
 	assert.Contains(t, reply, "amount = 90071992547409.93")
+}
+
+func mcpServerStateless(t *testing.T, s *rig.Service, alice, _ rig.Person) {
+	client, err := mcpclient.NewStreamableHttpClient(s.URL()+"/mcp", transport.WithHTTPHeaders(map[string]string{"Authorization": "Bearer " + alice.Key}))
+	require.NoError(t, err)
+	defer client.Close()
+	require.NoError(t, client.Start(t.Context()))
+	agreed, err := client.Initialize(t.Context(), mcp.InitializeRequest{})
+	require.NoError(t, err)
+	assert.Equal(t, "2026-07-28", agreed.ProtocolVersion)
+	result, err := client.CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "run_task", Arguments: map[string]any{"input": "Hello"}}})
+	require.NoError(t, err)
+	assert.Contains(t, string(result.RawStructuredContent), modeltest.Unscripted)
 }

@@ -184,3 +184,9 @@ func memoryDegraded(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 	assert.Contains(t, asked[1].Results()[0], "read-only")
 	alice.Refused(http.StatusServiceUnavailable, "read-only", http.MethodDelete, "/api/memories/"+kept.ID, nil)
 }
+
+func memoryRuledOut(t *testing.T, s *rig.Service, alice, _ rig.Person) {
+	alice.Ask("What do you remember?")
+	assert.NotContains(t, s.Model.Requests("What do you remember?")[0].Functions, "memories__recall")
+	alice.Refused(http.StatusForbidden, "rules out memories.remember", http.MethodPost, "/api/memories", api.Note{Text: "a note"})
+}

@@ -160,6 +160,7 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 	var background sync.WaitGroup
 	background.Go(func() { services.Tasks.Sweep(running) })
 	background.Go(func() { a.memory.Run(running) })
+	background.Go(func() { a.watchOthers(running) })
 	background.Go(func() { services.Notify.Run(running) })
 	background.Go(func() { services.Schedules.Sweep(running) })
 	background.Go(func() { a.learning.Watch(running, a.temporal) })

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/expirable"
+	"golang.org/x/sync/singleflight"
 	"golang.org/x/text/unicode/norm"
 
 	"countersign/internal/core"
@@ -31,11 +32,12 @@ type Visitors struct {
 	// memoria is nil if there is none.
 	memoria *memoria.Client
 	vouched *expirable.LRU[string, struct{}]
+	placing singleflight.Group
 }
 
 // NewVisitors returns Visitors. client may be nil.
 func NewVisitors(users *Service, client *memoria.Client) *Visitors {
-	return &Visitors{users, client, expirable.NewLRU[string, struct{}](10*maxGuests, nil, vouchLife)}
+	return &Visitors{Service: users, memoria: client, vouched: expirable.NewLRU[string, struct{}](10*maxGuests, nil, vouchLife)}
 }
 
 var errBadAgent = core.Errorf(core.CodeUnauthenticated, "x-agent-id and x-agent-key are not a valid pair")
@@ -64,7 +66,7 @@ func (v *Visitors) Agent(ctx context.Context, id, key, from string) (core.Princi
 			v.log.Warn("Memoria could not check an agent's key", "error", strings.ReplaceAll(err.Error(), key, core.Masked))
 			return core.Principal{}, &core.Error{Code: core.CodeUnavailable, Message: "Memoria, which checks this key, cannot be reached", Retryable: true}
 		}
-		if err := v.enter(ctx, visitor, nil); err != nil {
+		if err := v.enter(ctx, visitor); err != nil {
 			return core.Principal{}, err
 		}
 		v.vouched.Add(pair, struct{}{})
@@ -79,9 +81,17 @@ func (v *Visitors) Guest(ctx context.Context, tag string) (core.Principal, error
 		return core.Principal{}, core.Errorf(core.CodeUnauthenticated, "x-user-tag must be up to %d bytes of letters, digits and _ . @ + -", maxTag)
 	}
 	id := core.GuestPrefix + tag
-	if _, fresh := v.vouched.Get(id); fresh {
-		return v.principal(ctx, id)
+	if _, fresh := v.vouched.Get(id); !fresh {
+		// An app's first requests come together, and a second registration would void the first one's badge.
+		if _, err, _ := v.placing.Do(id, func() (any, error) { return nil, v.placeGuest(context.WithoutCancel(ctx), id, tag) }); err != nil {
+			return core.Principal{}, err
+		}
+		v.vouched.Add(id, struct{}{})
 	}
+	return v.principal(ctx, id)
+}
+
+func (v *Visitors) placeGuest(ctx context.Context, id, tag string) error {
 	visitor, err := v.store.Visitor(ctx, id)
 	if errors.Is(err, store.ErrMissing) {
 		var guests int
@@ -90,7 +100,7 @@ func (v *Visitors) Guest(ctx context.Context, tag string) (core.Principal, error
 		}
 	}
 	if err != nil {
-		return core.Principal{}, err
+		return err
 	}
 	visitor.UserID = id
 	home := core.Namespace("guest/" + strings.ReplaceAll(tag, "+", "_"))
@@ -99,11 +109,10 @@ func (v *Visitors) Guest(ctx context.Context, tag string) (core.Principal, error
 			v.log.Warn("Memoria could not say where a guest belongs, so they stay where they were", "guest", id, "error", err)
 		}
 	}
-	if err := v.enter(ctx, visitor, []core.Namespace{home}); err != nil {
-		return core.Principal{}, err
+	if len(visitor.Allowed) == 0 {
+		visitor.Allowed = []core.Namespace{home}
 	}
-	v.vouched.Add(id, struct{}{})
-	return v.principal(ctx, id)
+	return v.enter(ctx, visitor)
 }
 
 // askAbout registers a guest under a name of their own, lest a tag take over one of Memoria's agents.
@@ -113,15 +122,12 @@ func (v *Visitors) askAbout(ctx context.Context, visitor *store.Visitor, tag str
 		if visitor.Badge, err = v.memoria.Register(ctx, agent, tag, home); err != nil {
 			return err
 		}
-		visitor.Allowed = []core.Namespace{home}
 	}
 	allowed, err := v.memoria.Allowed(ctx, memoria.Agent{ID: agent, Key: visitor.Badge})
 	if err != nil && !errors.Is(err, memoria.ErrBadIdentity) {
 		return err
 	}
-	if visitor.Allowed = usable(allowed, false); len(visitor.Allowed) == 0 {
-		visitor.Allowed = []core.Namespace{home}
-	}
+	visitor.Allowed = usable(allowed, false)
 	return nil
 }
 
@@ -132,13 +138,11 @@ func usable(allowed []core.Namespace, everywhereToo bool) []core.Namespace {
 }
 
 // enter creates a visitor's user, or gives them Memoria's namespaces if those have changed.
-// initial is what a visitor is taken to have been allowed before Memoria has said anything.
-func (v *Visitors) enter(ctx context.Context, visitor store.Visitor, initial []core.Namespace) error {
-	if len(visitor.Allowed) == 0 {
-		visitor.Allowed = initial
-	}
+func (v *Visitors) enter(ctx context.Context, visitor store.Visitor) error {
 	known, err := v.store.Visitor(ctx, visitor.UserID)
-	if err == nil && known.Badge == visitor.Badge && slices.Equal(known.Allowed, visitor.Allowed) {
+	if err != nil && !errors.Is(err, store.ErrMissing) {
+		return err
+	} else if err == nil && known.Badge == visitor.Badge && slices.Equal(known.Allowed, visitor.Allowed) {
 		return nil
 	}
 	return v.store.Govern(ctx, func(tx *store.Tx) error {

@@ -60,7 +60,7 @@ type Utterance struct {
 	Client         *core.ClientContext
 	// Untraced is true if the client's transcript holds replies that are not this conversation's.
 	Untraced bool
-	// Conversation is set once the message is stored.
+	// Conversation is as it was last seen, if it was, and then as it is with the message.
 	Conversation core.Conversation
 }
 

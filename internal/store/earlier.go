@@ -108,3 +108,9 @@ func (tx *TaskTx) EarlierResults(ctx context.Context) ([]Outcome, error) {
 		SELECT `+callColumns+`, CASE WHEN traced THEN result ELSE '{}' END FROM calls JOIN kept USING (task_id, n) ORDER BY task_id, n`,
 		tx.Task.Progress.Conversation, tx.Task.ID, tracedCalls, tracedBytes)
 }
+
+// LostEarlierTasks reports whether a task of the task's conversation is no longer stored, so that what it read is not known.
+func (tx *TaskTx) LostEarlierTasks(ctx context.Context) (bool, error) {
+	return one(ctx, tx.Reader, pgx.RowTo[bool], `SELECT EXISTS (SELECT FROM messages m
+		WHERE conversation_id = $1 AND kind = 'request' AND NOT EXISTS (SELECT FROM tasks WHERE id = m.task_id))`, tx.Task.Progress.Conversation)
+}

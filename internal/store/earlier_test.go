@@ -15,20 +15,47 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
 
-// Two stores stand for two processes, each with its own cache.
-func TestEveryProcessSeesTheSameConversation(t *testing.T) {
+var session = store.Session{User: "alice", Namespace: "org", Name: "default"}
+
+// twoProcesses share a database, and nothing else.
+func twoProcesses(t *testing.T) (processes [2]*store.Store) {
 	ctx, url := t.Context(), pgtest.URL(t)
-	var processes [2]*store.Store
 	for i := range processes {
 		var err error
 		processes[i], err = store.Open(ctx, url)
 		require.NoError(t, err)
 		t.Cleanup(processes[i].Close)
 	}
-	session := store.Session{User: "alice", Namespace: "org", Name: "default"}
 	require.NoError(t, processes[0].Write(ctx, func(tx *store.Tx) error {
 		return tx.AddUser(ctx, core.User{ID: session.User, Roles: []string{}, Namespaces: []core.Namespace{session.Namespace}})
 	}))
+	return processes
+}
+
+func TestAWatcherHearsOfAnotherProcess(t *testing.T) {
+	ctx, processes := t.Context(), twoProcesses(t)
+	task := core.Task{ID: "task", Requester: session.User, KeyID: "key", Status: core.StatusRunning, Rights: core.Rights{Roles: []string{}}}
+	require.NoError(t, processes[0].CreateTask(ctx, &store.Submission{Task: task}, func(tx *store.Tx) error {
+		tx.PutKey(core.Key{ID: task.KeyID, User: task.Requester}, "hash")
+		return nil
+	}))
+	changes, stop := processes[1].Watch(task.ID)
+	defer stop()
+	look := processes[1].LookForChanges()
+	require.NoError(t, look(ctx))
+	<-changes.Events
+	require.NoError(t, look(ctx))
+	require.Empty(t, changes.Events)
+	require.NoError(t, processes[0].WithTask(ctx, task.ID, func(tx *store.TaskTx) error {
+		tx.Emit(core.EventText, core.TextEvent{Text: "a token"})
+		return nil
+	}))
+	require.NoError(t, look(ctx))
+	require.Len(t, changes.Events, 1)
+}
+
+func TestEveryProcessSeesTheSameConversation(t *testing.T) {
+	ctx, processes := t.Context(), twoProcesses(t)
 	dice, stored := rand.New(rand.NewPCG(3, 4)), []string{}
 	for turn := range 300 {
 		said := &store.Utterance{Session: session, Entry: core.Entry{Kind: core.EntryRequest, Content: fmt.Sprint("message ", turn)}}

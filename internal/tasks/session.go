@@ -28,12 +28,14 @@ func (s *Service) utterance(ctx context.Context, submission Submission, task *co
 	if strings.TrimSpace(said.Content) == "" {
 		said.Content = strings.TrimSpace("Run " + cmp.Or(submission.Skill, "a plan") + " " + core.Shorten(string(submission.Params), maxShownParams))
 	}
-	_, err := s.store.Conversation(ctx, said.Session)
-	task.Progress.Follows = err == nil || said.Client != nil
-	if errors.Is(err, store.ErrMissing) {
-		err = nil
+	if submission.Said == nil {
+		var err error
+		if said.Conversation, err = s.store.Conversation(ctx, said.Session); err != nil && !errors.Is(err, store.ErrMissing) {
+			return nil, err
+		}
 	}
-	return said, err
+	task.Progress.Follows = said.Conversation.ID != "" || said.Client != nil
+	return said, nil
 }
 
 // join stores a task's message in the transaction that stores the task.

@@ -1,4 +1,4 @@
-// Package memoriatest is a stand-in for Memoria on loopback. It follows the wire format as read from Memoria's source.
+// Package memoriatest is a stand-in for Memoria on loopback. It follows the wire format as read from Agent-Core's source.
 package memoriatest
 
 import (
