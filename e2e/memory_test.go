@@ -146,7 +146,7 @@ func memoryNotOverseen(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 }
 
 func memoryBadInput(t *testing.T, _ *rig.Service, alice, _ rig.Person) {
-	for text, cause := range map[string]string{" \n": "1 to 1000 characters", strings.Repeat("长", core.MaxMemory+1): "1 to 1000 characters", "my key is " + alice.Key: "never remembered"} {
+	for text, cause := range map[string]string{"\r\n": "1 to 1000 characters", strings.Repeat("长", core.MaxMemory+1): "1 to 1000 characters", "my key is " + alice.Key: "never remembered"} {
 		alice.Refused(http.StatusUnprocessableEntity, cause, http.MethodPost, "/api/memories", api.Note{Text: text})
 	}
 	memoryKeep(alice, strings.Repeat("长", core.MaxMemory-2)+"结尾")

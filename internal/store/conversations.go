@@ -101,7 +101,8 @@ func (tx *TaskTx) tellConversation(before core.Task) {
 		return
 	}
 	// One step can put many calls in doubt at once.
-	entries := slices.CompactFunc(tx.opened, func(a, b core.Entry) bool { return a.Kind == b.Kind && a.Kind == string(core.KindReconcile) })
+	doubt := func(entry core.Entry) bool { return entry.Kind == string(core.KindReconcile) }
+	entries := slices.CompactFunc(tx.opened, func(a, b core.Entry) bool { return doubt(a) && doubt(b) })
 	ended := task.Status.Final() && !before.Status.Final()
 	if ended {
 		entries = append(entries, task.Entry())
