@@ -16,7 +16,7 @@ linters:
           deny:
             - {pkg: countersign, desc: core is imported by everything and imports none of it}
         imports-point-inward:
-          files: ["**/boundary/**", "**/harness/**", "**/workflows/**", "**/internal/plan/**", "!$test"]
+          files: ["**/boundary/**", "**/harness/**", "**/workflows/**", "**/internal/plan/**", "!**/bench/**", "!$test"]
           list-mode: lax
           allow: [countersign/internal/core, countersign/internal/plan]
           deny:
@@ -30,12 +30,12 @@ linters:
           deny:
             - {pkg: go.temporal.io/server, desc: only internal/embedded/temporal builds the server}
         main-injects-the-server:
-          files: ["!**/cmd/countersign/**", "!**/internal/embedded/temporal/**"]
+          files: ["!**/cmd/countersign/**", "!**/bench/temporal/**", "!**/internal/embedded/temporal/**"]
           list-mode: lax
           deny:
             - {pkg: countersign/internal/embedded/temporal, desc: "main alone injects it, so that other packages build in seconds"}
         one-mcp-client:
-          files: ["!**/internal/sources/**", "!$test"]
+          files: ["!**/internal/sources/**", "!**/bench/peer/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/mark3labs/mcp-go/client, desc: only internal/sources sends tools/call}

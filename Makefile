@@ -1,7 +1,7 @@
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 
-.PHONY: help conformance build demo test lint vendor bench postgres node chromium
+.PHONY: help conformance build demo test lint vendor tidy bench figures postgres node chromium
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -14,17 +14,30 @@ demo: build postgres ## Run the example payment job
 
 test: postgres node chromium ## Run every test, on real Postgres, Temporal, MCP servers and a browser
 	go test -timeout 60m ./...
+	cd bench && go test ./...
 
-lint: bin/golangci-lint bin/workflowcheck api/console/node_modules ## Lint all Go code and scripts, and check that workflows are deterministic
+lint: bin/golangci-lint bin/workflowcheck api/console/node_modules bench/node_modules ## Lint all Go code and scripts, and check that workflows are deterministic
 	cd api/console && npm run --silent lint
+	cd bench && npm run --silent lint
 	bin/golangci-lint run
+	cd bench && ../bin/golangci-lint run
+	cd bench/dbos && ../../bin/golangci-lint run
 	bin/workflowcheck ./workflows/...
 
 vendor: api/console/node_modules ## Rewrite the libraries that the console embeds
 	cd api/console && npm run --silent vendor
 
-bench: build postgres ## Measure the figures in docs/performance.md
+tidy: ## Tidy the modules; the benchmark's follow the product's
+	go mod tidy
+	cd bench && go mod tidy
+	cd bench/dbos && go mod tidy
+
+bench: postgres bench/node_modules ## Measure the figures in docs/performance.md
 	cd bench && go run .
+	go test ./e2e -run '^$$' -bench 'StartAndResume|PaymentRun/10000-' -benchtime 1x
+
+figures: postgres ## Run every Go benchmark, for the figures on the other pages
+	go test ./... -run '^$$' -bench . -timeout 0
 
 conformance: build postgres node ## Run the official MCP conformance suite, which needs Node.js 22 or later
 	@scripts/conformance
@@ -32,8 +45,8 @@ conformance: build postgres node ## Run the official MCP conformance suite, whic
 postgres node chromium:
 	@scripts/need $@
 
-api/console/node_modules: api/console/package-lock.json | node
-	cd api/console && npm ci --ignore-scripts --no-audit --no-fund
+%/node_modules: %/package-lock.json | node
+	cd $* && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 bin/golangci-lint:

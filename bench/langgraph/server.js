@@ -1,5 +1,6 @@
 // The same thin front as ../peer/front.go.
 import { randomUUID } from "node:crypto";
+import { setMaxListeners } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 
@@ -8,6 +9,8 @@ import { Command } from "@langchain/langgraph";
 import { agent, paymentRun } from "./graphs.js";
 
 const paymentsAtOnce = 16;
+// Each payment in flight listens to the run's one abort signal.
+setMaxListeners(0);
 
 /** @type {Map<string, Promise<unknown>>} */
 const approved = new Map();
