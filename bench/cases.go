@@ -72,7 +72,11 @@ func caseFor(system, name string) string {
 }
 
 func (d *driver) throughput(ctx context.Context, do job) (trial, error) {
-	if _, err := load(ctx, d.clients, d.warmUp, do); err != nil {
+	warmUp := d.warmUp
+	if d.jit {
+		warmUp *= 5
+	}
+	if _, err := load(ctx, d.clients, warmUp, do); err != nil {
 		return trial{}, err
 	}
 	return d.measure(ctx, d.clients, d.duration, do)

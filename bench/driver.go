@@ -16,7 +16,7 @@ import (
 // A driver does the jobs on one running system, by REST, and checks each against the ledger.
 type driver struct {
 	options
-	ours                   bool
+	ours, jit              bool
 	process                *process
 	model                  *world.Model
 	ledger                 *world.Ledger

@@ -90,7 +90,7 @@ func (s *stage) casesOf(who system) []scenario {
 }
 
 func (s *stage) runCases(ctx context.Context, who system, cases []scenario, found results) (err error) {
-	d := &driver{options: s.options, ours: who.name == ours, model: &world.Model{}, ledger: world.NewLedger()}
+	d := &driver{options: s.options, ours: who.name == ours, jit: who.jit, model: &world.Model{}, ledger: world.NewLedger()}
 	routes := http.NewServeMux()
 	routes.Handle("POST /v1/chat/completions", d.model)
 	routes.Handle("POST /mcp", d.ledger)

@@ -12,15 +12,21 @@ type system struct {
 	name, title string
 	// build holds the arguments of `go build`.
 	build, command []string
+	// jit is true if it is compiled as it runs, and so needs a longer warm-up.
+	jit bool
 }
 
 const ours = "countersign"
 
 var systems = []system{
-	{ours, "Countersign", []string{"-C", "..", "-o", "bin/countersign", "./cmd/countersign"}, []string{"../bin/countersign", "serve", "--config", "countersign.toml"}},
-	{"temporal", "Temporal agent", []string{"-o", "../bin/bench-temporal", "./temporal"}, []string{"../bin/bench-temporal"}},
-	{"langgraph", "LangGraph JS", nil, []string{"node", "langgraph/server.js"}},
-	{"dbos", "DBOS Go", []string{"-C", "dbos", "-o", "../../bin/bench-dbos"}, []string{"../bin/bench-dbos"}},
+	{
+		name: ours, title: "Countersign",
+		build:   []string{"-C", "..", "-o", "bin/countersign", "./cmd/countersign"},
+		command: []string{"../bin/countersign", "serve", "--config", "countersign.toml"},
+	},
+	{name: "temporal", title: "Temporal agent", build: []string{"-o", "../bin/bench-temporal", "./temporal"}, command: []string{"../bin/bench-temporal"}},
+	{name: "langgraph", title: "LangGraph JS", command: []string{"node", "langgraph/server.js"}, jit: true},
+	{name: "dbos", title: "DBOS Go", build: []string{"-C", "dbos", "-o", "../../bin/bench-dbos"}, command: []string{"../bin/bench-dbos"}},
 }
 
 func (s system) compile(ctx context.Context) error {
