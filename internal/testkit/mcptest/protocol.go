@@ -65,11 +65,12 @@ func (s *Server) answer(ctx context.Context, in message, header http.Header) (an
 	case mcp.MethodToolsList:
 		return map[string]any{"tools": s.definitions()}, nil
 	case mcp.MethodToolsCall:
-		tool, found := s.record(Request{Tool: in.Params.Name, Args: in.Params.Arguments, Meta: in.Params.Meta, Header: header})
+		request := Request{Tool: in.Params.Name, Args: in.Params.Arguments, Meta: in.Params.Meta, Header: header}
+		tool, found := s.record(request)
 		if !found {
 			return nil, RPCError{Code: mcp.INVALID_PARAMS, Message: "Unknown tool"}
 		}
-		return tool.run(ctx, in.Params.Arguments)
+		return tool.run(context.WithValue(ctx, requestKey{}, request), in.Params.Arguments)
 	}
 	return nil, RPCError{Code: mcp.METHOD_NOT_FOUND, Message: "Method not found"}
 }
@@ -95,6 +96,11 @@ func (s *Server) record(request Request) (Tool, bool) {
 }
 
 func reply(w http.ResponseWriter, id json.RawMessage, result any, err error) {
+	if errors.Is(err, ErrCut) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{"content":[`, id)
+		_ = http.NewResponseController(w).Flush()
+	}
 	if errors.Is(err, ErrDrop) {
 		panic(http.ErrAbortHandler)
 	}

@@ -35,6 +35,11 @@ type Request struct {
 	Header http.Header
 }
 
+type requestKey struct{}
+
+// RequestOf gives a Handler the call that it is running.
+func RequestOf(ctx context.Context) Request { return ctx.Value(requestKey{}).(Request) }
+
 // New starts a server with no tools. It stops when the test ends.
 func New(t testing.TB) *Server {
 	t.Helper()

@@ -63,6 +63,9 @@ type Result string
 // ErrDrop closes the connection with no reply.
 var ErrDrop = errors.New("drop the connection")
 
+// ErrCut is ErrDrop in the middle of a reply.
+var ErrCut = fmt.Errorf("begin a reply, then %w", ErrDrop)
+
 // Status answers with an HTTP status and no JSON-RPC body. A redirect points back at the server.
 type Status int
 
