@@ -79,9 +79,6 @@ func MaskDetail(secrets core.Secrets, detail Detail) Detail {
 	return masked
 }
 
-// giveUpIfIdle ends a transaction whose process has frozen, as the sealer would wait for it.
-const giveUpIfIdle = `SELECT set_config('idle_in_transaction_session_timeout', '60s', true)`
-
 // queueActs draws the ids first, so that a stamp fits one place in the log and no other.
 func (tx *Tx) queueActs(ctx context.Context) error {
 	if len(tx.acts) == 0 {
@@ -89,9 +86,9 @@ func (tx *Tx) queueActs(ctx context.Context) error {
 	}
 	var now time.Time
 	ids, err := one(ctx, tx.Reader, func(row pgx.CollectableRow) (ids []int64, err error) {
-		err = row.Scan(nil, &now, &ids)
+		err = row.Scan(&now, &ids)
 		return ids, err
-	}, giveUpIfIdle+`, clock_timestamp(), ARRAY(SELECT nextval('audit_id_seq') FROM generate_series(1, $1::int))`, len(tx.acts))
+	}, `SELECT clock_timestamp(), ARRAY(SELECT nextval('audit_id_seq') FROM generate_series(1, $1::int))`, len(tx.acts))
 	if err != nil {
 		return err
 	}

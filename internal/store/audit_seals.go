@@ -21,7 +21,7 @@ type SignedSeal struct {
 // AsSealer is Write for the one sealer at work.
 func (s *Store) AsSealer(ctx context.Context, change func(*Tx) error) error {
 	return s.Write(ctx, func(tx *Tx) error {
-		tx.exec(giveUpIfIdle+`, pg_advisory_xact_lock($1)`, sealLock)
+		tx.exec(`SELECT pg_advisory_xact_lock($1)`, sealLock)
 		if err := tx.flush(ctx); err != nil {
 			return err
 		}

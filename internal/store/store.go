@@ -133,7 +133,7 @@ func isDuplicate(err error) bool {
 func Unreachable(err error) bool {
 	if failure, fromPostgres := errors.AsType[*pgconn.PgError](err); fromPostgres {
 		class := failure.Code[:2]
-		return class == "08" || class == "53" || class == "57"
+		return class == "08" || class == "53" || class == "57" || failure.Code == silentTooLong
 	}
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	_, network := errors.AsType[*net.OpError](err)

@@ -23,6 +23,7 @@ type Tx struct {
 	Began, Now time.Time
 
 	conn   *pgxpool.Conn
+	pulse  pulse
 	queued *pgx.Batch
 	acts   []AuditRow
 	// governed is true once the authority's version has been raised.
@@ -42,6 +43,9 @@ func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
 	tx := &Tx{Began: time.Now(), Now: time.Now().Truncate(time.Microsecond), conn: conn, queued: &pgx.Batch{}}
 	tx.Reader = Reader{store: s, run: tx.query}
 	tx.exec(`BEGIN ISOLATION LEVEL READ COMMITTED`)
+	tx.exec(giveUpIfSilent)
+	tx.pulse.start(ctx, conn)
+	defer tx.pulse.stop()
 	if err = errors.Join(append([]error{change(tx)}, tx.faults...)...); err == nil {
 		err = tx.queueActs(ctx)
 	}
@@ -49,7 +53,7 @@ func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
 		tx.exec(`COMMIT`)
 		err = tx.flush(ctx)
 	}
-	if err != nil && conn.Conn().PgConn().TxStatus() != 'I' {
+	if tx.pulse.stop(); err != nil && conn.Conn().PgConn().TxStatus() != 'I' {
 		_, _ = conn.Exec(ctx, `ROLLBACK`)
 	}
 	return err
@@ -74,6 +78,8 @@ func (tx *Tx) query(ctx context.Context, read func(pgx.Rows) error, sql string, 
 func (tx *Tx) flush(ctx context.Context) error {
 	batch := tx.queued
 	tx.queued = &pgx.Batch{}
+	tx.pulse.Lock()
+	defer tx.pulse.Unlock()
 	return tx.conn.SendBatch(ctx, batch).Close()
 }
 
