@@ -155,7 +155,7 @@ func (a *Activities) storeOutcomes(work core.Work, outcomes []outcome) error {
 			return settle(ctx, tx, work, outcomes)
 		})
 		cancel()
-		if err == nil || store.Permanent(err) || closingFor > storePatience {
+		if err == nil || store.Permanent(err) || core.CodeOf(err) == core.CodeNotFound || closingFor > storePatience {
 			return err
 		}
 		if time.Sleep(pause); a.closing.Err() != nil {

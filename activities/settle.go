@@ -63,8 +63,8 @@ func apply(tx *store.TaskTx, work core.Work, call *core.Call, came outcome) (kee
 	switch {
 	case worked && call.Status == core.CallSucceeded:
 		return call.Note != "" // A person said so, and now the result has come too.
-	case worked && (open || call.Status != core.CallSending):
-		// However late, this is proof that it happened, and nothing may send it again.
+	case worked && (open || call.Status != core.CallSending || call.Risk != core.RiskRead):
+		// However late, this is proof that it happened: no later attempt may fail it or send it again.
 		tx.Conclude(call, core.CallSucceeded, "")
 		return true
 	case !open:

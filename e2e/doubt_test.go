@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -42,6 +43,7 @@ func TestDoubtfulPayments(t *testing.T) {
 		"not_applied sends it once more":               doubtAfter(bankAnswers(false, mcptest.ErrDrop), core.DecisionNotApplied),
 		"not_applied frees only one attempt":           doubtTwice,
 		"a late result settles it":                     doubtSettledLate,
+		"a late result outranks a later refusal":       doubtOvertaken,
 		"a key makes it safe to send again":            doubtWithKey,
 		"a refusal of the second attempt is no proof":  doubtRefusedAgain,
 		"a claim outlives its cancelled task":          doubtCancelled,
@@ -104,6 +106,33 @@ func doubtSettledLate(d doubt) func() {
 		assert.Equal(d, map[string]any{"paid": d.invoice}, d.alice.Calls(task)[0].Result)
 		d.bob.Refused(http.StatusConflict, "settled", http.MethodPost, rig.DecisionPath(request), tasks.Ballot{Decision: core.DecisionNotApplied, Digest: request.Digest})
 		assert.Len(d, d.calls(d.invoice), 1)
+	}
+}
+
+// Bob says not_applied too soon. The first attempt then works, and so the bank refuses the second.
+func doubtOvertaken(d doubt) func() {
+	first, release := bankHolds()
+	refuse := make(chan struct{})
+	task := d.pay(bankPlain, first, func(ctx context.Context, _ func()) error {
+		select {
+		case <-refuse:
+		case <-ctx.Done():
+		}
+		return errors.New("it is already paid")
+	})
+	answers := func(n int) func() bool {
+		return func() bool {
+			return len(rig.List[core.AuditEvent](d.bob.Service.Admin(d), "/api/admin/audit?action=call.answered&task_id="+task.ID)) == n
+		}
+	}
+	return func() {
+		d.bob.Decide(task, core.KindReconcile, core.DecisionNotApplied)
+		rig.Until(d, "the second attempt", func() bool { return len(d.calls(d.invoice)) == 2 })
+		release()
+		rig.Until(d, "the first answer", answers(1))
+		close(refuse)
+		rig.Until(d, "the second answer", answers(2))
+		assert.Equal(d, map[core.CallStatus]int{core.CallSucceeded: 1}, d.alice.Await(task, core.StatusSucceeded).Calls)
 	}
 }
 
