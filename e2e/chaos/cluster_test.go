@@ -40,7 +40,10 @@ type cluster struct {
 }
 
 func newCluster(t *testing.T, program, config string) *cluster {
-	c := &cluster{dir: t.TempDir(), program: program}
+	c := &cluster{dir: t.TempDir()}
+	// A copy, so that a build during a long campaign does not change what is restarted.
+	c.program = filepath.Join(c.dir, "countersign")
+	require.NoError(t, exec.Command("cp", program, c.program).Run())
 	c.database = newDatabase(t, filepath.Join(c.dir, "db"))
 	key, err := audit.Rotate(filepath.Join(c.dir, "audit-key.pem"))
 	require.NoError(t, err)
@@ -90,7 +93,10 @@ func (c *cluster) startTemporal(t *testing.T) (address string) {
 
 func temporalProgram(t *testing.T) string {
 	program, err := exec.LookPath("temporal")
-	require.NoError(t, err)
+	if err != nil {
+		program, err = exec.LookPath(filepath.Join(rig.Root(), "bin", "temporal"))
+	}
+	require.NoError(t, err, "run `make temporal`")
 	return program
 }
 
