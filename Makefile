@@ -1,7 +1,7 @@
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 
-.PHONY: help conformance build demo test lint vendor tidy bench figures postgres node chromium
+.PHONY: help install dist chaos soak fuzz conformance build demo test lint vendor tidy bench figures postgres node chromium
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -9,12 +9,31 @@ help: ## List these targets
 build: ## Write bin/countersign
 	go build -o bin/countersign ./cmd/countersign
 
+install: ## Put countersign in GOBIN, by default ~/go/bin
+	go install ./cmd/countersign
+
+dist: ## Write the release archives and their checksums to dist/; PLATFORMS=linux/amd64 picks some
+	scripts/dist $(PLATFORMS)
+
 demo: build postgres ## Run the example payment job
 	@bin/countersign demo
 
 test: postgres node chromium ## Run every test, on real Postgres, Temporal, MCP servers and a browser
 	go test -timeout 60m ./...
 	cd bench && go test ./...
+
+CAMPAIGN = go test ./e2e/chaos -count 1 -v -timeout 2h -seed $(or $(SEED),1)
+
+chaos: postgres temporal ## Run the whole fault campaign, and show that it fails without the ledger; SEED=N varies it
+	$(CAMPAIGN) -faults 500 -writes 50000
+	$(CAMPAIGN) -single
+	$(CAMPAIGN) -without-ledger
+
+soak: postgres temporal ## Run for 20 minutes at a low rate, and report memory
+	$(CAMPAIGN) -soak 20m
+
+fuzz: ## Fuzz each parser for a minute
+	for package in config core lists plan plan/expr skills; do go test ./internal/$$package -run '^$$' -fuzz . -fuzztime 1m || exit; done
 
 lint: bin/golangci-lint bin/workflowcheck api/console/node_modules bench/node_modules ## Lint all Go code and scripts, and check that workflows are deterministic
 	cd api/console && npm run --silent lint
