@@ -27,14 +27,14 @@ import (
 // These measure the service's own process, through Linux's /proc. Each runs once: use -benchtime 1x.
 
 // figureMegabytes reads a field of the service's status, such as VmRSS (now) or VmHWM (at most).
-func figureMegabytes(b *testing.B, s *rig.Service, field string) float64 {
+func figureMegabytes(b testing.TB, s *rig.Service, field string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.PID()))
 	require.NoError(b, err)
 	kilobytes, _ := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
 	return kilobytes * 1024 / 1e6
 }
 
-func figureCPU(b *testing.B, s *rig.Service) time.Duration {
+func figureCPU(b testing.TB, s *rig.Service) time.Duration {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.PID()))
 	require.NoError(b, err)
 	fields := strings.Fields(string(stat))
