@@ -5,6 +5,7 @@ package activities
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -39,7 +40,9 @@ type Activities struct {
 	// closing ends when the process begins to shut down. Claimed writes outlive it.
 	closing   context.Context
 	beginStop context.CancelFunc
-	shipments shipments
+	jobs      jobs
+	// modelPace is how long the model's recent turns took, in nanoseconds, or zero before the first.
+	modelPace atomic.Int64
 }
 
 // New returns the activities of one process.
@@ -59,7 +62,7 @@ func New(cfg *config.Config, db *store.Store, policy *boundary.Policy, market *s
 // Drain stops claiming calls, and returns when those already claimed have ended and been stored.
 func (a *Activities) Drain() {
 	a.beginStop()
-	a.shipments.wait()
+	a.jobs.wait()
 }
 
 // Abort ends a task whose workflow was cancelled from outside, or met a fault in Countersign.

@@ -21,16 +21,25 @@ const (
 // It is one transaction, so a task is never left between two of its stages.
 func (a *Activities) Advance(ctx context.Context, ask core.Advance) (core.Next, error) {
 	var next core.Next
-	err := a.store.WithTask(ctx, ask.TaskID, func(tx *store.TaskTx) error {
-		move := &advance{Activities: a, ctx: ctx, tx: tx, gate: a.gate(tx.Standing), busy: ask.Busy}
-		tx.Task.WakeAt, tx.Task.Progress.Started = nil, true
-		if err := move.run(); err != nil {
-			return err
-		}
-		next = move.report()
-		return nil
+	err := a.store.WithTask(ctx, ask.TaskID, func(tx *store.TaskTx) (err error) {
+		next, err = a.look(ctx, tx, ask.Busy)
+		return err
 	})
 	return next, err
+}
+
+func (a *Activities) look(ctx context.Context, tx *store.TaskTx, busy []string) (core.Next, error) {
+	move := &advance{Activities: a, ctx: ctx, tx: tx, gate: a.gate(tx.Standing), busy: busy}
+	tx.Task.WakeAt, tx.Task.Progress.Started = nil, true
+	tx.Task.Progress.Looks++
+	if err := move.run(); err != nil {
+		return core.Next{}, err
+	}
+	next := move.report()
+	if len(next.Work) == 1 && len(busy) == 0 {
+		next.Work[0].Look = tx.Task.Progress.Looks
+	}
+	return next, nil
 }
 
 // advance is one run of Advance.
@@ -77,7 +86,8 @@ func (m *advance) run() error {
 
 // askModel dispatches the model's turn, unless a bound or a pause forbids it.
 func (m *advance) askModel() error {
-	return m.useModel(core.Work{TaskID: m.tx.Task.ID, Round: m.tx.Task.Progress.Round})
+	pace := time.Duration(m.modelPace.Load())
+	return m.useModel(core.Work{TaskID: m.tx.Task.ID, Round: m.tx.Task.Progress.Round, Quick: pace > 0 && pace < quickBudget/2})
 }
 
 func (m *advance) useModel(work core.Work) error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"countersign/internal/core"
@@ -15,45 +16,41 @@ import (
 const cutOffNotice = "Your reply was cut off before its end, so nothing in it was run. Reply again, more briefly. For a long list, use " + proposePlan + " with for_each."
 
 // AskModel takes one turn of the model and stores it. If two attempts race, the first to store wins.
-func (a *Activities) AskModel(ctx context.Context, work core.Work) error {
+func (a *Activities) AskModel(ctx context.Context, work core.Work) (core.Chunk, error) {
 	if work.Step != "" {
-		return a.askStep(ctx, work)
+		return core.Chunk{}, a.askStep(ctx, work)
 	}
-	standing, err := a.store.Standing(ctx, work.TaskID)
-	if err != nil {
-		return err
-	}
-	rounds, err := a.store.Rounds(ctx, work.TaskID)
-	if err != nil || !awaitsTurn(standing.Task, work) {
-		return err
-	}
-	earlier, err := a.store.Earlier(ctx, standing.Task.Progress)
-	if err != nil {
-		return err
-	}
-	functions, err := a.skillFunctions(ctx, a.gate(standing))
-	if err != nil {
-		return err
-	}
-	asking, stop := context.WithCancel(ctx)
+	var watched atomic.Bool
+	watched.Store(true)
+	turn := func() (core.Chunk, error) { return a.takeTurn(context.WithoutCancel(ctx), work, &watched) }
+	return a.jobs.start(work, &watched, turn).await(ctx, work)
+}
+
+func (a *Activities) takeTurn(ctx context.Context, work core.Work, watched *atomic.Bool) (chunk core.Chunk, err error) {
+	asking, stop := a.whileAwaited(ctx, work)
 	defer stop()
-	defer context.AfterFunc(a.closing, stop)()
-	stream := a.newTextStream(asking, work, standing.Task.Progress.Conversation != "", stop)
-	request := a.prompt(standing, earlier, rounds)
-	if offer(&request, functions); standing.Task.Progress.Replay.Writing {
-		request.Functions = nil
+	standing, err := a.store.Standing(asking, work.TaskID)
+	if err != nil || !awaitsTurn(standing.Task, work) {
+		return chunk, err
 	}
+	request, skills, err := a.turnRequest(asking, standing)
+	if err != nil {
+		return chunk, err
+	}
+	stream, began := a.newTextStream(asking, work, standing.Task.Progress.Conversation != "", stop), time.Now()
 	request.OnText, request.OnRestart = stream.add, stream.restart
-	began := time.Now()
 	reply, failure := a.models.Complete(asking, request)
-	waited := time.Since(began)
 	stream.close()
-	if failure != nil && asking.Err() != nil && !stream.taskEnded() {
-		return asking.Err()
+	waited := time.Since(began)
+	// One slow turn counts at once, and is forgotten by degrees.
+	a.modelPace.Store(max(int64(waited), a.modelPace.Load()*7/8))
+	if failure != nil && a.closing.Err() != nil {
+		return chunk, a.closing.Err()
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	return a.store.WithTask(ctx, work.TaskID, func(tx *store.TaskTx) error {
+	var followed followThrough
+	err = a.store.WithClaim(ctx, work.TaskID, func(tx *store.TaskTx) error {
 		if err := countUsage(ctx, tx, reply.Usage); err != nil || !awaitsTurn(tx.Task, work) {
 			return err
 		}
@@ -64,9 +61,50 @@ func (a *Activities) AskModel(ctx context.Context, work core.Work) error {
 		}
 		stream.finish(tx)
 		tx.Task.Progress.ModelTime += waited
-		storeTurn(tx, reply, functions)
-		return nil
+		storeTurn(tx, reply, skills)
+		followed, err = a.follow(ctx, tx, work, watched)
+		return err
 	})
+	if err != nil {
+		a.scripts.Remove(roundKey{work.TaskID, work.Round}) // Another turn may be stored in its place.
+	}
+	return core.Chunk{Next: followed.settle(err)}, err
+}
+
+// turnRequest returns what the model is shown, and the skills among it.
+func (a *Activities) turnRequest(ctx context.Context, standing store.Standing) (llm.Request, []skillFunction, error) {
+	rounds, roundsErr := a.store.Rounds(ctx, standing.Task.ID)
+	earlier, earlierErr := a.store.Earlier(ctx, standing.Task.Progress)
+	skills, err := a.skillFunctions(ctx, a.gate(standing))
+	request := a.prompt(standing, earlier, rounds)
+	if offer(&request, skills); standing.Task.Progress.Replay.Writing {
+		request.Functions = nil
+	}
+	return request, skills, errors.Join(roundsErr, earlierErr, err)
+}
+
+// whileAwaited returns a context that ends at a shutdown, or once the task has no use for the turn.
+func (a *Activities) whileAwaited(ctx context.Context, work core.Work) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	changed, stopWatching := a.store.Watch(work.TaskID)
+	go func() {
+		defer cancel()
+		defer stopWatching()
+		for {
+			select {
+			case <-changed.Status:
+			case <-time.After(5 * time.Second):
+			case <-a.closing.Done():
+				return
+			case <-ctx.Done():
+				return
+			}
+			if standing, err := a.store.Standing(ctx, work.TaskID); err == nil && !awaitsTurn(standing.Task, work) {
+				return
+			}
+		}
+	}()
+	return ctx, cancel
 }
 
 func awaitsTurn(task core.Task, work core.Work) bool {

@@ -43,6 +43,8 @@ type script struct {
 	faults map[int]string
 	// These say what its steps have among them.
 	undoes, rechecks, asks bool
+	// brief is true if it is small, and makes at most one call for each step.
+	brief bool
 }
 
 func (s *script) top() *frame { return &frame{steps: s.plan.Steps} }
@@ -67,7 +69,9 @@ func (a *Activities) script(ctx context.Context, db store.Reader, taskID string,
 	if params, _ := core.Decode(round.Params); params != nil {
 		made.params, _ = params.(map[string]any)
 	}
+	made.brief = size <= maxCachedScript
 	for step := range plan.All(made.plan.Steps) {
+		made.brief = made.brief && step.ForEach == ""
 		made.undoes, made.rechecks, made.asks = made.undoes || step.Undo != nil, made.rechecks || step.Recheck != nil, made.asks || step.Ask != ""
 	}
 	if size <= maxCachedScript {

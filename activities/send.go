@@ -1,16 +1,11 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"runtime/debug"
-	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
-
-	"go.temporal.io/sdk/activity"
 
 	"countersign/internal/core"
 	"countersign/internal/store"
@@ -19,57 +14,36 @@ import (
 const (
 	// chunkCalls is how many calls one activity sends, which keeps a large run's history small.
 	chunkCalls = 500
-	// quickBudget is how long a local activity, which holds back the workflow's signals, may take.
-	quickBudget = time.Second
 	// storePatience is how long a process that is shutting down keeps trying to store results.
 	storePatience = 10 * time.Second
 )
 
-// ErrPanic marks a fault in Countersign, which trying again would only repeat.
-var ErrPanic = errors.New("panic")
-
 // SendCalls sends one chunk of a step's calls. If it has to return early, what it has claimed
 // still runs to its end and is stored.
 func (a *Activities) SendCalls(ctx context.Context, work core.Work) (core.Chunk, error) {
-	claiming, stopClaiming := context.WithCancel(a.closing)
-	defer stopClaiming()
-	var overBudget <-chan time.Time
-	if activity.GetInfo(ctx).IsLocalActivity {
-		overBudget = time.After(quickBudget)
+	begun := a.jobs.take(work)
+	if begun == nil {
+		s := a.newShipment(work)
+		s.watched.Store(true)
+		begun = a.jobs.start(work, &s.watched, func() (core.Chunk, error) { return s.run(nil) })
 	}
-	s := &shipment{Activities: a, work: work, claiming: claiming, landed: make(chan outcome, 2*work.Width), guarded: map[int]int{}}
-	done := make(chan error, 1)
-	a.shipments.start(work.TaskID+"/"+work.Key(), func() { done <- Guarded(s.run) })
-	select {
-	case err := <-done:
-		if err == nil && a.closing.Err() != nil {
-			err = a.closing.Err()
-		}
-		return core.Chunk{Sent: s.sent, More: s.more && !s.stopped && s.setbacks == 0, After: s.work.After}, err
-	case <-overBudget:
-		return core.Chunk{More: true, After: work.After}, nil
-	case <-ctx.Done():
-		return core.Chunk{}, ctx.Err()
-	}
+	return begun.await(ctx, work)
 }
 
-// Guarded turns a panic in run into an error, so that it takes down no other task.
-func Guarded(run func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v\n%s", ErrPanic, cause, debug.Stack())
-		}
-	}()
-	return run()
+func (a *Activities) newShipment(work core.Work) *shipment {
+	return &shipment{Activities: a, work: work, landed: make(chan outcome, 2*work.Width), guarded: map[int]int{}}
 }
 
 // A shipment keeps up to Width calls in flight. Each transaction stores what has landed and
 // claims as many again, so the commits are shared when calls are quick.
 type shipment struct {
 	*Activities
-	work     core.Work
-	claiming context.Context
-	landed   chan outcome
+	work core.Work
+	// watched is true while an activity waits for it. Without one, it claims nothing more.
+	watched atomic.Bool
+	// following is what the workflow should do next, if the last exchange looked.
+	following *core.Next
+	landed    chan outcome
 
 	inFlight, sent, setbacks int
 	// stopped is true once nothing more may be claimed here, and exhausted once no further call is to be begun.
@@ -81,34 +55,35 @@ type shipment struct {
 	values  *values
 }
 
-func (s *shipment) run() error {
-	var unstored []outcome
+// run begins with the claims that a follow-through made for it, if any.
+func (s *shipment) run(claims []claim) (core.Chunk, error) {
 	var failure error
-	for {
-		claims, err := s.exchange(unstored, failure == nil)
-		if err != nil {
-			// The commit may have gone through unheard. These claims were certainly not sent.
-			for _, claim := range claims {
-				unstored = append(unstored, claim.unsent("the claim could not be stored"))
-			}
-			failure = errors.Join(err, s.storeOutcomes(s.work, unstored))
-		} else {
-			for _, claim := range claims {
-				s.inFlight++
-				s.launch(claim, s.landed)
-			}
+	for first := true; first || s.inFlight > 0 || len(claims) > 0 || s.passedOver && failure == nil; first = false {
+		for _, claim := range claims {
+			s.inFlight++
+			s.launch(claim, s.landed)
 		}
-		if unstored = nil; s.inFlight == 0 && s.passedOver && failure == nil {
-			continue
-		} else if s.inFlight == 0 {
-			return failure
+		var landed []outcome
+		for s.inFlight > 0 && (landed == nil || len(s.landed) > 0) {
+			landed = append(landed, <-s.landed)
+			s.inFlight--
 		}
-		unstored = []outcome{<-s.landed}
-		for len(s.landed) > 0 {
-			unstored = append(unstored, <-s.landed)
+		var err error
+		if claims, err = s.exchange(landed, failure == nil); err != nil {
+			failure, claims = errors.Join(err, s.storeOutcomes(s.work, append(landed, unsent(claims)...))), nil
 		}
-		s.inFlight -= len(unstored)
 	}
+	return core.Chunk{Sent: s.sent, More: s.goesOn(), After: s.work.After, Next: s.following}, cmp.Or(failure, s.closing.Err())
+}
+
+func (s *shipment) goesOn() bool { return s.more && !s.stopped && s.setbacks == 0 }
+
+// unsent is for claims whose commit may have gone through unheard. They were certainly not sent.
+func unsent(claims []claim) (outcomes []outcome) {
+	for _, claim := range claims {
+		outcomes = append(outcomes, claim.unsent("the claim could not be stored"))
+	}
+	return outcomes
 }
 
 func (s *shipment) exchange(landed []outcome, mayClaim bool) (claims []claim, err error) {
@@ -120,7 +95,7 @@ func (s *shipment) exchange(landed []outcome, mayClaim bool) (claims []claim, er
 		s.stopped = s.stopped || came.refused() && came.claim.guards == 0 && !s.work.Continues
 	}
 	s.passedOver = false
-	mayClaim = mayClaim && !s.stopped && (!s.exhausted || rechecked) && s.claiming.Err() == nil
+	mayClaim = mayClaim && !s.stopped && (!s.exhausted || rechecked) && s.watched.Load() && s.closing.Err() == nil
 	// After setbacks, Advance decides when to go on.
 	s.exhausted = s.exhausted || s.setbacks >= s.work.Width
 	if !mayClaim && len(landed) == 0 {
@@ -129,19 +104,18 @@ func (s *shipment) exchange(landed []outcome, mayClaim bool) (claims []claim, er
 	// Not the activity's context: a result must be stored whatever became of that.
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
+	var followed followThrough
 	err = s.store.WithClaim(ctx, s.work.TaskID, func(tx *store.TaskTx) error {
-		if err := settle(ctx, tx, s.work, landed); err != nil {
-			return err
+		err := settle(ctx, tx, s.work, landed)
+		if err == nil && mayClaim {
+			claims, err = s.claim(ctx, tx, landed)
 		}
-		if !mayClaim {
-			if s.claiming.Err() != nil {
-				tx.Wake() // No activity is waiting to tell the workflow.
-			}
-			return nil
+		if err == nil && len(landed) > 0 && s.inFlight+len(claims) == 0 && !s.passedOver && !s.goesOn() {
+			followed, err = s.follow(ctx, tx, s.work, &s.watched)
 		}
-		claims, err = s.claim(ctx, tx, landed)
 		return err
 	})
+	s.following = followed.settle(err)
 	return claims, err
 }
 
@@ -163,41 +137,4 @@ func (a *Activities) storeOutcomes(work core.Work, outcomes []outcome) error {
 		}
 	}
 	return nil
-}
-
-// shipments runs those of one step in turn, so that an activity which takes over from another
-// waits for that one's calls instead of finding open claims.
-type shipments struct {
-	mu   sync.Mutex
-	last map[string]chan struct{}
-}
-
-func (s *shipments) start(key string, run func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.last == nil {
-		s.last = map[string]chan struct{}{}
-	}
-	previous, done := s.last[key], make(chan struct{})
-	s.last[key] = done
-	go func() {
-		if previous != nil {
-			<-previous
-		}
-		run()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if close(done); s.last[key] == done {
-			delete(s.last, key)
-		}
-	}()
-}
-
-func (s *shipments) wait() {
-	s.mu.Lock()
-	running := slices.Collect(maps.Values(s.last))
-	s.mu.Unlock()
-	for _, done := range running {
-		<-done
-	}
 }

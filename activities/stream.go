@@ -31,7 +31,6 @@ type textStream struct {
 	attempt string
 	text    strings.Builder
 	sent    int
-	ended   bool
 }
 
 func (a *Activities) newTextStream(ctx context.Context, work core.Work, inChat bool, cancel context.CancelFunc) *textStream {
@@ -78,7 +77,7 @@ func (s *textStream) restart() {
 func (s *textStream) flush(ctx context.Context) {
 	err := Guarded(func() error {
 		return s.store.WithTask(ctx, s.work.TaskID, func(tx *store.TaskTx) error {
-			if s.ended = !awaitsTurn(tx.Task, s.work); s.ended {
+			if !awaitsTurn(tx.Task, s.work) {
 				s.cancel()
 			} else {
 				s.emit(tx)
@@ -109,13 +108,11 @@ func (s *textStream) emit(tx *store.TaskTx) {
 	}
 }
 
-// close waits for the writer. Only taskEnded and finish may follow.
+// close waits for the writer. Only finish may follow.
 func (s *textStream) close() {
 	close(s.quit)
 	s.writer.Wait()
 }
-
-func (s *textStream) taskEnded() bool { return s.ended }
 
 // finish writes the rest of the text in the transaction that stores the turn.
 func (s *textStream) finish(tx *store.TaskTx) {

@@ -65,6 +65,9 @@ type task struct {
 	// busy are the keys of the work under way, and stirred is true if some has ended since the last look.
 	busy    []string
 	stirred bool
+	// seen is a look at the task that came with the end of its only work. It counts only if there has been no other since that began.
+	seen  *core.Next
+	looks int
 	// broken is true once an activity has failed for good, and aborted once the task has been told.
 	broken, aborted bool
 }
@@ -83,6 +86,11 @@ func (t *task) abort() core.Code {
 }
 
 func (t *task) advance(ctx workflow.Context) (next core.Next, err error) {
+	t.looks++
+	if seen := t.seen; seen != nil {
+		t.seen, t.stirred = nil, false
+		return *seen, nil
+	}
 	t.decisions.hear(ctx, t.id)
 	for t.wake.ReceiveAsync(nil) {
 		continue
@@ -104,13 +112,14 @@ func (t *task) advance(ctx workflow.Context) (next core.Next, err error) {
 
 func (t *task) start(ctx workflow.Context, work core.Work) {
 	t.busy = append(t.busy, work.Key())
-	run := sendCalls
 	if work.Tool == "" {
-		ctx, run = t.thinking, askModel
+		ctx = t.thinking
 	}
+	looks := t.looks
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		if err := run(ctx, work); err != nil && !temporal.IsCanceledError(err) {
-			t.broken = true
+		next, err := perform(ctx, work)
+		if t.broken = t.broken || err != nil && !temporal.IsCanceledError(err); looks == t.looks {
+			t.seen = next
 		}
 		t.busy, t.stirred = slices.DeleteFunc(t.busy, func(key string) bool { return key == work.Key() }), true
 	})

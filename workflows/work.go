@@ -54,41 +54,45 @@ func keepBooks(ctx workflow.Context, name string, input, output any) error {
 	return err
 }
 
-func askModel(ctx workflow.Context, work core.Work) error {
-	return durably(ctx, core.ActivityAskModel, fmt.Sprintf("model, round %d", work.Round), work, nil)
-}
-
 // asMarkdown keeps a tool's name as text in a summary, which Temporal Web renders.
 var asMarkdown = strings.NewReplacer(`\`, `\\`, "[", `\[`, "<", `\<`, "*", `\*`, "`", "\\`")
 
-// sendCalls sends a step's calls, a chunk to an activity. Quick work that proves slow goes on in an ordinary one.
-func sendCalls(ctx workflow.Context, work core.Work) error {
-	summary := asMarkdown.Replace(work.Tool)
-	if work.Calls > 1 {
-		summary = fmt.Sprintf("%s, %d calls", summary, work.Calls)
+func describe(work core.Work) (activity, summary string) {
+	switch {
+	case work.Tool == "":
+		return core.ActivityAskModel, fmt.Sprintf("model, round %d", work.Round)
+	case work.Calls > 1:
+		return core.ActivitySend, fmt.Sprintf("%s, %d calls", asMarkdown.Replace(work.Tool), work.Calls)
 	}
+	return core.ActivitySend, asMarkdown.Replace(work.Tool)
+}
+
+// perform runs work, a chunk to an activity, and returns what is next if that came with its end.
+// Quick work that proves slow goes on in an ordinary activity.
+func perform(ctx workflow.Context, work core.Work) (*core.Next, error) {
+	activity, summary := describe(work)
 	var chunk core.Chunk
 	var err error
 	if work.Quick {
-		err = locally(ctx, core.ActivitySend, summary, work, &chunk)
+		err = locally(ctx, activity, summary, work, &chunk)
 	}
 	if !work.Quick || passing(err) {
 		chunk = core.Chunk{More: true, After: work.After}
 	} else if err != nil {
-		return err
+		return nil, err
 	}
 	tookOver := work.Quick && chunk.More
 	for chunk.More {
 		work.After, chunk = chunk.After, core.Chunk{}
-		if err := durably(ctx, core.ActivitySend, summary, work, &chunk); err != nil {
-			return err
+		if err := durably(ctx, activity, summary, work, &chunk); err != nil {
+			return nil, err
 		}
 		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
-			return nil
+			return chunk.Next, nil
 		}
 	}
-	if chunk.Sent == 0 && !tookOver {
-		return workflow.Sleep(ctx, idlePause)
+	if work.Tool != "" && chunk.Sent == 0 && !tookOver {
+		return nil, workflow.Sleep(ctx, idlePause)
 	}
-	return nil
+	return chunk.Next, nil
 }

@@ -82,6 +82,8 @@ type Progress struct {
 	Undone  bool `json:"undone,omitempty"`
 	// Revision is what a person asked the model to change in the round.
 	Revision string `json:"revision,omitempty"`
+	// Looks counts the times that the task has been advanced.
+	Looks int `json:"looks,omitempty"`
 	// Steps counts the runs of steps inside groups.
 	Steps int `json:"steps,omitempty"`
 	// Unless these are true, there is no call for the gate, no open request, and no answer from a person.

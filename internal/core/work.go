@@ -83,6 +83,8 @@ type Work struct {
 	Direct bool `json:"direct,omitempty"`
 	// Quick work is tried as a local activity first.
 	Quick bool `json:"quick,omitempty"`
+	// Look is set on a task's only work: the number of the look that found it.
+	Look int `json:"look,omitempty"`
 	// After is the last call that earlier chunks dealt with.
 	After int `json:"after,omitempty"`
 }
@@ -90,12 +92,14 @@ type Work struct {
 // Key tells pieces of work apart within a task.
 func (w Work) Key() string { return strconv.Itoa(w.Round) + "/" + w.Step }
 
-// Chunk reports on one stretch of a step's calls.
+// Chunk reports on a turn of the model, or on one stretch of a step's calls.
 type Chunk struct {
 	Sent int `json:"sent"`
 	// More is true if the step goes on after the call numbered After.
 	More  bool `json:"more,omitempty"`
 	After int  `json:"after,omitempty"`
+	// Next is set if the work's end came with a look at the task, which saves an Advance.
+	Next *Next `json:"next,omitempty"`
 }
 
 // Abort ends a task from its workflow.

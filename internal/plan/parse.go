@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"countersign/internal/core"
 	"countersign/internal/plan/expr"
 )
@@ -13,12 +15,23 @@ import (
 // Parse reads a plan, and checks all that does not depend on its tools. Steps keep their order,
 // except that each comes after those it waits for. Errors have the code core.CodeInvalidPlan.
 func Parse(data []byte) (*Plan, error) {
+	if parsed, seen := recent.Get(string(data)); seen {
+		return parsed, nil
+	}
 	parsed, err := parse(data)
 	if err != nil {
 		return nil, core.Errorf(core.CodeInvalidPlan, "%v", err)
 	}
+	if len(data) <= maxRecentBytes {
+		recent.Add(string(data), parsed)
+	}
 	return parsed, nil
 }
+
+// recent holds small plans by their text, as each task of a skill has the same.
+var recent, _ = lru.New[string, *Plan](256)
+
+const maxRecentBytes = 16 << 10
 
 func parse(data []byte) (*Plan, error) {
 	if len(data) > MaxBytes {

@@ -45,7 +45,8 @@ func (s *Store) withTask(ctx context.Context, id string, claims bool, change fun
 			tx.exec(`SELECT pg_advisory_xact_lock_shared($1)`, authorityLock)
 		}
 		// A statement of its own, so that the next one sees all that was committed while it waited.
-		tx.exec(`SELECT FROM tasks WHERE id = $1 FOR NO KEY UPDATE`, id)
+		// The plans of a task's statements do not depend on their values, so they are not made anew each time.
+		tx.exec(`SELECT set_config('plan_cache_mode', 'force_generic_plan', true) FROM tasks WHERE id = $1 FOR NO KEY UPDATE`, id)
 		standing, err := tx.Standing(ctx, id)
 		if err != nil {
 			return err

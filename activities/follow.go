@@ -1,0 +1,63 @@
+package activities
+
+import (
+	"context"
+	"sync/atomic"
+
+	"countersign/internal/core"
+	"countersign/internal/store"
+)
+
+// A follow-through saves transactions. When a task's only work ends, the transaction that stores
+// its end also takes the next look at the task, and claims the next calls if they are quick and
+// alone again. The workflow still runs an activity for them, which finds them under way.
+type followThrough struct {
+	next *core.Next
+	// ahead is the shipment whose first claims the transaction holds.
+	ahead  *shipment
+	claims []claim
+}
+
+// follow must run in a transaction that may claim. watched says whether the workflow is waiting for the work, as
+// nothing runs more than one step ahead of it.
+func (a *Activities) follow(ctx context.Context, tx *store.TaskTx, work core.Work, watched *atomic.Bool) (f followThrough, err error) {
+	progress := &tx.Task.Progress
+	if work.Look != progress.Looks || a.closing.Err() != nil {
+		if !watched.Load() {
+			tx.Wake() // The workflow has looked since, and knows nothing of this work.
+		}
+		return f, nil
+	}
+	// A long list would keep admins waiting for the lock that claims share.
+	if !tx.Task.Status.Final() && progress.Round <= progress.Turns {
+		if script, err := a.script(ctx, tx.Reader, work.TaskID, progress.Round); err != nil || !script.brief {
+			return f, err
+		}
+	}
+	err = Guarded(func() error {
+		next, err := a.look(ctx, tx, nil)
+		if f.next = &next; err != nil || len(next.Work) != 1 || !watched.Load() {
+			return err
+		}
+		if following := next.Work[0]; following.Look != 0 && following.Quick && following.Tool != "" {
+			f.ahead = a.newShipment(following)
+			f.claims, err = f.ahead.claim(ctx, tx, nil)
+		}
+		return err
+	})
+	return f, err
+}
+
+// settle acts on how the transaction ended. If it failed, its commit may still have gone through unheard.
+func (f followThrough) settle(failure error) *core.Next {
+	switch s := f.ahead; {
+	case failure != nil && s != nil:
+		_ = s.storeOutcomes(s.work, unsent(f.claims))
+	case s != nil:
+		s.jobs.leave(s.work, s.jobs.start(s.work, &s.watched, func() (core.Chunk, error) { return s.run(f.claims) }))
+	}
+	if failure != nil {
+		return nil
+	}
+	return f.next
+}
