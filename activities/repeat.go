@@ -63,9 +63,19 @@ func (r *round) repeat(s *step) error {
 		r.fail(s, fault)
 		return nil
 	}
+	for _, call := range next.calls {
+		// Or else each page would be traced through all those before it.
+		call.Ties.Continues = last.Findings.Leak == "" && (s.Paginate == nil || holds(answered.Result, args[s.Paginate.Arg]))
+	}
 	r.propose(s.row, next.calls)
 	r.save(s.row)
 	return nil
+}
+
+// holds reports whether a cursor is one of the values in a result.
+func holds(result, cursor any) (found bool) {
+	core.Walk(result, func(_ string, leaf any) { found = found || leaf == cursor })
+	return found
 }
 
 func (r *round) nextPage(s *step, page plan.Answered) (args map[string]any, fault error) {

@@ -29,7 +29,7 @@ func (g *Gate) examineLeak(tool *Tool, call *core.Call, history History) error {
 	}
 	args := call.Arguments()
 	links := tool.links(args)
-	if len(args) == 0 || len(links) == 0 && !tool.openWorld() {
+	if call.Ties.Continues || len(args) == 0 || len(links) == 0 && !tool.openWorld() {
 		return nil
 	}
 	origins, err := history.Origins()

@@ -4,6 +4,7 @@ package worker
 import (
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -26,6 +27,13 @@ const (
 	// slots are so many that one namespace's slow calls cannot leave another without.
 	slots = 20_000
 )
+
+// Otherwise the SDK names the build by hashing the whole program, at each start.
+func init() {
+	if build, known := debug.ReadBuildInfo(); known {
+		worker.SetBinaryChecksum("countersign " + build.Main.Version) //nolint:staticcheck // The embedded server's own workers have no other way to be told.
+	}
+}
 
 var sizeCache = sync.OnceFunc(func() { worker.SetStickyWorkflowCacheSize(cachedWorkflows) })
 

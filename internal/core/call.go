@@ -78,6 +78,8 @@ type Ties struct {
 	// Recheck is the number of the read that comes just before it. Undoes is that of the call that it reverses.
 	Recheck int `json:"recheck,omitempty"`
 	Undoes  int `json:"undoes,omitempty"`
+	// Continues is true of a later page or poll that tells its source nothing which the first read did not.
+	Continues bool `json:"continues,omitempty"`
 	// Undoable is true if its step has an undo.
 	Undoable bool `json:"undoable,omitempty"`
 	// Held says what a recheck found, and Found is the digest of that. Once people have approved it, the same finding passes.

@@ -24,8 +24,14 @@ import (
 // startOwner runs own in a child, as the given user or as this one, and returns its first line.
 func startOwner(t *testing.T, dir string, as *syscall.Credential) (*exec.Cmd, string) {
 	t.Helper()
-	// This name reaches the test binary even where another user cannot enter its folder.
-	cmd := exec.Command("/proc/self/exe")
+	// Another user cannot enter the test binary's folder, and the SDK reads the binary by its path.
+	self, err := os.ReadFile("/proc/self/exe")
+	require.NoError(t, err)
+	program := filepath.Join(dir, "owner")
+	if _, err := os.Stat(program); err != nil {
+		require.NoError(t, os.WriteFile(program, self, 0o755))
+	}
+	cmd := exec.Command(program)
 	cmd.Env = append(os.Environ(), ownerVariable+"="+dir)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: as}
 	stdout, err := cmd.StdoutPipe()
