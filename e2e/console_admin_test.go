@@ -57,7 +57,7 @@ func consoleSkills(t *testing.T, d consoleDesk) {
 	tab.See("3 rows", "is a total, and was left out")
 	tab.Click("form button", "Run")
 	tab.Click("a", "Decide")
-	tab.See("13,974.85 EUR", "12680.40")
+	tab.See("13,974.85 EUR", "12,680.40")
 	tab.Click("button", "Reject")
 	tab.See("Rejected")
 

@@ -80,7 +80,7 @@ func consolePaymentRun(t *testing.T, d consoleDesk) {
 	assert.Equal(t, append(before, "INV-1004", "INV-1005", "INV-1007", "INV-1008"), paid())
 	clerk.inspect("chat")
 	clerk.Click("a", "See the task")
-	clerk.See("4 of 5 succeeded", "Skipped")
+	clerk.See("4/5", "Skipped")
 	assert.Equal(t, 2, clerk.count(".graph li"))
 	clerk.inspect("task")
 	clerk.Click(".sections a", "Tasks")

@@ -30,7 +30,7 @@ func consoleDigits(t *testing.T, d consoleDesk) {
 	alice, bob := d.Pair(t)
 	task := alice.Submit(tasks.Submission{Plan: rig.Plan(consolePayStep)})
 	tab := d.open(alice, "/requests/"+alice.Request(task, core.KindConfirm).ID)
-	tab.See("90071992547409.93", "12345678901234567891", "90,071,992,547,409.93")
+	tab.Until(`[...document.querySelectorAll("td bdi")].map(value => value.innerText).join(" ") === "90,071,992,547,409.93 12345678901234567891"`)
 
 	amount := consoleField("value:amount")
 	tab.Click("button", "Edit line 1")
@@ -42,7 +42,7 @@ func consoleDigits(t *testing.T, d consoleDesk) {
 	tab.Fill(amount, "90071992547409.9100")
 	tab.accept()
 	tab.Click("a", "This task has another request for you")
-	tab.See("90071992547409.9100", "from an edit by "+alice.ID)
+	tab.See("90,071,992,547,409.9100", "from an edit by "+alice.ID)
 	tab.Click("button", "Confirm 1 call")
 
 	bob.Decide(task, core.KindApprove, core.DecisionApprove)
@@ -66,7 +66,7 @@ func consoleLongRequest(t *testing.T, d consoleDesk) {
 	tab.Click("button", "Next")
 	tab.See("26–50 of 1,200")
 	tab.Click("button.sort", "amount")
-	tab.Until(`document.querySelector("tbody bdi").innerText === "1200.10"`)
+	tab.Until(`document.querySelector("tbody bdi").innerText === "1,200.10"`)
 
 	tab.choose(consoleField("only"), "warned")
 	tab.Click("button", "Strike out the 2 found")

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -147,7 +148,11 @@ func (tab consoleTab) inspect(name string) {
 		browser.Eval[bool](tab.Page, `new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn, 0, true)))`)
 		assert.Empty(tab.T, browser.Eval[[]string](tab.Page, consoleViolations), "%s, %s", name, view)
 		if os.Getenv(browser.ShotsVariable) != "" {
+			// The window grows to the page, so that the bars which stay in view are where they belong.
+			size := browser.Eval[[3]int64](tab.Page, `[innerWidth, innerHeight, document.documentElement.scrollHeight]`)
+			tab.Do(chromedp.EmulateViewport(size[0], size[2]))
 			tab.Screenshot(name + "-" + view)
+			tab.Do(chromedp.EmulateViewport(size[0], size[1]))
 		}
 	}
 	look("light")

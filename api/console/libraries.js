@@ -7,7 +7,7 @@ export { h, render } from "preact";
 export { useEffect, useErrorBoundary, useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 export { Lexer } from "marked";
 export {
-  ArrowLeft, ArrowUp, ArrowUpDown, CalendarClock, Check, ChevronLeft, ChevronRight, CircleHelp, Download, ExternalLink, Inbox,
-  Languages, ListChecks, LogOut, MessageSquare, OctagonPause, Pencil, Plus, Search, ShieldCheck, Sparkles, SunMoon, Trash2,
+  ArrowLeft, ArrowUp, ArrowUpDown, CalendarClock, Check, ChevronLeft, ChevronRight, Download, ExternalLink, Inbox,
+  Languages, ListChecks, LogOut, MessageSquare, OctagonPause, Pencil, Plus, ShieldCheck, Sparkles, SunMoon, Trash2,
   TriangleAlert, X,
 } from "lucide";

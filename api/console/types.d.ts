@@ -50,7 +50,12 @@ declare namespace API {
 
   interface Skill {
     name: string; version: number; description: string; status: string; learned: boolean; namespace: string; tools?: string[];
-    params?: Record<string, Schema>; plan?: object; published_by: string; published_at: string; installs?: Install[];
+    reason?: string; params?: Record<string, Schema>; plan?: object; published_by: string; published_at: string; installs?: Install[];
+  }
+  interface Report {
+    name: string; namespace: string; versions: { version: number; status: string; reason?: string }[]; saved: Task["usage"];
+    evidence: { examples: number; predicted: number; mispredictions: number; tasks?: string[] };
+    replays: { succeeded: number; handed_over: number; failed: number; marked_wrong: number };
   }
   interface Job { skill: string; namespace: string }
   interface List { rows: unknown; count: number; notes?: string[] }

@@ -30,5 +30,5 @@ export function written(amount) {
   return `${amount.units < 0n ? "-" : ""}${digits.slice(0, -places)}.${digits.slice(-places)}`;
 }
 
-/** Writes 48210.5 as 48,210.50. @param {Decimal} amount */
-export const grouped = (amount) => written(amount).replace(/\B(?=(\d{3})+\.)/g, ",");
+/** Writes 48210.50 as 48,210.50. A number with no decimals may be an id, and stays as it is. @param {string} text */
+export const inThousands = (text) => (decimal(text) ? text.replace(/\B(?=(\d{3})+\.)/g, ",") : text);

@@ -26,9 +26,6 @@ export const plural = (n, one, many) => (n === 1 && !chinese ? one : t(many, { n
 /** @param {string} time */
 export const moment = (time) => new Date(time).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "medium" });
 
-/** @param {string} date */
-export const day = (date) => new Date(date).toLocaleDateString(locale(), { month: "short", day: "numeric", timeZone: "UTC" });
-
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
 const units = [["day", 86_400_000], ["hour", 3_600_000], ["minute", 60_000]];
 /** @type {Record<string, Intl.RelativeTimeFormat>} */

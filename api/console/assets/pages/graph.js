@@ -4,7 +4,7 @@ import { count, t } from "../kit/language.js";
 import { Badge } from "../kit/parts.js";
 import { tone, word } from "../kit/words.js";
 
-const [WIDTH, HEIGHT, ALONG, ACROSS] = [232, 92, 48, 16];
+const [HEIGHT, ALONG, ACROSS] = [100, 44, 14];
 
 /** @typedef {{step: API.Step, from: Node[], depth: number, lane: number}} Node */
 
@@ -35,14 +35,14 @@ function link(steps) {
   });
 }
 
-/** Each node comes after all that it waits for, as near as it can to the lane of the first. @param {Node[]} nodes */
+/** Each node comes after all that it waits for, as near as it can to the first of their lanes. @param {Node[]} nodes */
 function place(nodes) {
   /** @param {Node} node @returns {number} */
   const depthOf = (node) => (node.depth >= 0 ? node.depth : (node.depth = 1 + Math.max(-1, ...node.from.map(depthOf))));
   const layers = Map.groupBy(nodes, depthOf);
   for (let depth = 0; depth < layers.size; depth++) {
     let free = 0;
-    const wanted = (/** @type {Node} */ node) => (node.from[0]?.lane ?? 0) + Number(accompanies(node.step)) / 2;
+    const wanted = (/** @type {Node} */ node) => (node.from.length && Math.min(...node.from.map((from) => from.lane))) + Number(accompanies(node.step)) / 2;
     for (const node of layers.get(depth)?.sort((a, b) => wanted(a) - wanted(b)) ?? []) free = (node.lane = Math.max(free, Math.ceil(wanted(node)))) + 1;
   }
   return nodes;
@@ -52,8 +52,9 @@ function place(nodes) {
 function Progress({ step }) {
   const { proposed = 0, ready = 0, sending = 0, unknown = 0, not_sent: unsent = 0, succeeded = 0 } = step.calls ?? {};
   const total = Object.values(step.calls ?? {}).reduce((sum, n) => sum + n, 0);
-  const counts = [total > 1 && t("{done} of {n} succeeded", { done: succeeded, n: total }), step.items && `× ${count(step.items)}`, step.left_out && t("{n} left out", { n: step.left_out })];
-  return html`<small class="quiet">${counts.filter(Boolean).join(" · ")}</small>
+  const counts = [total > 1 && `${count(succeeded)}/${count(total)}`, step.items && `× ${count(step.items)}`, step.left_out && t("{n} left out", { n: step.left_out })];
+  const said = counts.filter(Boolean).join(" · ");
+  return html`<p><${Badge} of=${step.status} /><small class="quiet" title=${said}>${said}</small></p>
     ${total > 1 && html`<progress aria-label=${step.id} max=${total} value=${total - proposed - ready - sending - unknown - unsent} />`}`;
 }
 
@@ -61,24 +62,25 @@ function Progress({ step }) {
 export function Graph({ steps }) {
   const nodes = place(link(steps));
   const down = matchMedia("(width < 48rem)").matches;
+  const breadth = down ? 158 : 196;
   const corner = (/** @type {Node} */ { depth, lane }) =>
-    (down ? [lane * (WIDTH + ACROSS), depth * (HEIGHT + ALONG / 1.5)] : [depth * (WIDTH + ALONG), lane * (HEIGHT + ACROSS)]);
+    (down ? [lane * (breadth + ACROSS), depth * (HEIGHT + ALONG / 1.5)] : [depth * (breadth + ALONG), lane * (HEIGHT + ACROSS)]);
   /** @param {Node} from @param {Node} to */
   const edge = (from, to) => {
     const [[a, b], [c, d]] = [corner(from), corner(to)];
-    const [x1, y1, x2, y2] = down ? [a + WIDTH / 2, b + HEIGHT, c + WIDTH / 2, d] : [a + WIDTH, b + HEIGHT / 2, c, d + HEIGHT / 2];
+    const [x1, y1, x2, y2] = down ? [a + breadth / 2, b + HEIGHT, c + breadth / 2, d] : [a + breadth, b + HEIGHT / 2, c, d + HEIGHT / 2];
     const bend = down ? `${x1} ${y2 - 20} ${x2} ${y2 - 20}` : `${x2 - 28} ${y1} ${x2 - 28} ${y2}`;
     return html`<path class=${accompanies(to.step) ? "aside" : undefined} d="M${x1} ${y1} C${bend} ${x2} ${y2}" />
       <path d="M${x2} ${y2} ${down ? "m-4 -6 l4 6 l4 -6" : "m-6 -4 l6 4 l-6 4"}" />`;
   };
-  const [width, height] = [WIDTH, HEIGHT].map((size, axis) => size + Math.max(...nodes.map((node) => corner(node)[axis])));
+  const [width, height] = [breadth, HEIGHT].map((size, axis) => size + Math.max(...nodes.map((node) => corner(node)[axis])));
   return html`<div class="graph" role="group" aria-label=${t("Steps")} tabindex="0"><div style=${{ width: `${width}px`, height: `${height}px` }}>
     <svg width=${width} height=${height} aria-hidden="true">${nodes.map((node) => node.from.map((from) => edge(from, node)))}</svg>
     <ol>${nodes.map((node) => {
       const { step } = node;
       const [left, top] = corner(node);
-      return html`<li class=${tone(step.status)} title=${step.error} style=${{ left: `${left}px`, top: `${top}px`, width: `${WIDTH}px`, height: `${HEIGHT}px` }}>
-        <p><strong title=${step.id}>${accompanies(step) ? word(step.kind) : step.id}</strong><${Badge} of=${step.status} /></p>
+      return html`<li class=${tone(step.status)} title=${step.error} style=${{ left: `${left}px`, top: `${top}px`, width: `${breadth}px`, height: `${HEIGHT}px` }}>
+        <strong title=${step.id}>${accompanies(step) ? word(step.kind) : step.id}</strong>
         <code title=${step.tool}>${step.tool ?? word(step.kind)}</code>
         <${Progress} step=${step} />
         ${node.from.length > 0 && html`<span class="unseen">${t("After {steps}", { steps: node.from.map((from) => from.step.id).join(", ") })}</span>`}

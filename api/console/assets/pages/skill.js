@@ -8,6 +8,7 @@ import { Card, Code, Empty, Facts, Heading, once, Pending, Problem, Tags, Time }
 import { go } from "../kit/router.js";
 import { readValues, Values } from "../kit/schema.js";
 import { Table } from "../kit/tables.js";
+import { Evidence } from "./learned.js";
 import { badgesOf } from "./skills.js";
 
 /** @typedef {import("../kit/forms.js").Values} Typed */
@@ -21,7 +22,8 @@ const Timing = () => html`
 /** @param {{skill: API.Skill, me: API.User}} props */
 function Run({ skill, me }) {
   const [scheduled, setScheduled] = useState(false);
-  const [namespace, setNamespace] = useState(me.namespaces[0]);
+  const home = skill.learned ? skill.namespace : me.namespaces[0];
+  const [namespace, setNamespace] = useState(home);
   const schemas = skill.params ?? {};
   const target = { skill: `${skill.name}@${skill.version}`, namespace };
   const submit = async (/** @type {Typed} */ typed) => {
@@ -32,7 +34,7 @@ function Run({ skill, me }) {
   };
   return html`<${Form} submit=${submit} action=${t(scheduled ? "Make the schedule" : "Run")} buttons=${!scheduled && html`<button name="dry">${t("Dry run")}</button>`}>
     <${Values} of=${schemas} job=${target} />
-    <${Field} label=${t("Namespace")} required initial=${me.namespaces[0]}
+    <${Field} label=${t("Namespace")} required initial=${home}
       onChange=${(/** @type {{currentTarget: HTMLInputElement}} */ event) => setNamespace(event.currentTarget.value.trim())} />
     <label class="check"><input type="checkbox" checked=${scheduled} onChange=${() => setScheduled(!scheduled)} />${t("Run it on a schedule")}</label>
     ${scheduled && html`<${Timing} />`}
@@ -88,12 +90,12 @@ export function SkillPage({ me, id }) {
     <//>
     <${Problem} of=${loaded.error} />
     <${Card}><${Facts} of=${[
-      [t("Status"), badgesOf(skill)], [t("Version"), version], [t("Namespace"), skill.namespace],
+      [t("Status"), badgesOf(skill)], [t("Reason"), skill.reason], [t("Version"), version], [t("Namespace"), skill.namespace],
       [t("Published"), html`${skill.published_by} · <${Time} of=${skill.published_at} />`], [t("Tools"), skill.tools && html`<${Tags} of=${skill.tools} />`],
     ]} /><//>
     <div class="pair">
       ${skill.status === "active" && skill.plan && html`<${Card} title=${t("Run")}><div class="inset"><${Run} skill=${skill} me=${me} /></div><//>`}
       <${Card} title=${t("What it does")}><div class="inset"><${Document} name="${skill.name}@${version}" /></div><//>
     </div>
-    ${admin && !skill.learned && html`<${Installs} skill=${skill} path=${path} />`}`;
+    ${admin && (skill.learned ? html`<${Evidence} name=${skill.name} />` : html`<${Installs} skill=${skill} path=${path} />`)}`;
 }

@@ -1,15 +1,17 @@
 // One task: its outcome, steps, requests and calls, as they change.
-import { Download, ExternalLink, html } from "../lib/index.min.js";
+import { Download, ExternalLink, html, useState } from "../lib/index.min.js";
 import { download, send, url } from "../kit/api.js";
-import { Act, Ask } from "../kit/forms.js";
+import { Act, Ask, Field } from "../kit/forms.js";
 import { isOpen, useFollow, useLoad } from "../kit/hooks.js";
 import { leaves, plain, visible } from "../kit/json.js";
 import { count, moment, t } from "../kit/language.js";
 import { Markdown } from "../kit/markdown.js";
 import { Badge, Card, Code, Details, Facts, Heading, Icon, Notice, Pending, Problem } from "../kit/parts.js";
+import { go } from "../kit/router.js";
 import { List, Pages } from "../kit/tables.js";
 import { word } from "../kit/words.js";
 import { Graph } from "./graph.js";
+import { skillPage } from "./learned.js";
 import { RequestRow } from "./request/row.js";
 import { titleOf } from "./tasks.js";
 
@@ -50,6 +52,7 @@ export function TaskPage({ me, id }) {
   const steps = useLoad(`${path}/steps`);
   /** @type {API.Loaded<API.Page<API.Request>>} */
   const { data: mine } = useLoad(url`/api/approvals?lines=false&task_id=${id}`);
+  const [marked, setMarked] = useState(false);
   const task = loaded.data;
   useFollow(task && isOpen(task.status) && id, task?.last_event_id ?? 0);
   if (!task) return html`<${Pending} title=${t("Task")} loaded=${loaded} />`;
@@ -58,7 +61,7 @@ export function TaskPage({ me, id }) {
   const steers = task.requester === me.id || me.roles.includes("admin");
   const rows = (/** @type {API.Request[]} */ requests) => requests.map((request) => html`<${RequestRow} key=${request.id} request=${request} />`);
   return html`<${Heading} title=${titleOf(task)} back=${["/tasks", t("Tasks")]}
-      lead=${html`<span role="status"><${Badge} of=${task.status} /> ${task.reason}</span>`}>
+      lead=${html`<span role="status"><${Badge} of=${task.status} /> ${task.reason}</span> <code>${id}</code>`}>
       ${mine?.items[0] && html`<a class="button primary" href=${url`/requests/${mine.items[0].id}`}>${t("Decide")}</a>`}
       ${steers && isOpen(task.status) && html`<${Ask} label=${t("Cancel")} title=${t("Cancel the task")} tone="danger" submit=${() => send("POST", `${path}/cancel`)}>
         <p>${t("Calls that were already sent run to their end. No other is sent.")}</p>
@@ -66,15 +69,23 @@ export function TaskPage({ me, id }) {
       ${steers && task.status === "failed" && html`<${Ask} label=${t("Retry")} look="primary" title=${t("Retry the task")} submit=${() => send("POST", `${path}/retry`)}>
         <p>${t("It goes on from where it stopped. No call that succeeded is repeated.")}</p>
       <//>`}
+      ${steers && task.route === "skill" && task.input && !isOpen(task.status) && !marked && html`<${Ask} label=${t("This was wrong")} title=${t("Mark the replay as wrong")} tone="danger"
+        submit=${(/** @type {object} */ complaint) => send("POST", `${path}/wrong`, complaint).then(() => setMarked(true))}>
+        <p>${t("A learned skill is then suspended, until an admin activates it again.")}</p>
+        <${Field} name="comment" label=${t("Comment (optional)")} rows="2" maxlength="1000" />
+      <//>`}
+      ${me.roles.includes("admin") && task.route === "model" && task.status === "succeeded" && task.calls && html`
+        <${Act} act=${() => send("POST", "/api/admin/skills/draft", { task_id: id }).then((skill) => go(skillPage(skill.name, skill.version)))}>${t("Draft a skill")}<//>`}
       <${Act} act=${() => download(`${path}/evidence`, `evidence-${id}.json`)}><${Icon} of=${Download} />${t("Evidence")}<//>
       <a class="button" href=${url`/temporal/tasks/${id}`} target="_blank">Temporal Web<${Icon} of=${ExternalLink} /></a>
     <//>
     <${Problem} of=${loaded.error ?? steps.error} />
+    ${marked && html`<${Notice} role="status">${t("It is marked as wrong, and its skill is suspended.")}<//>`}
     ${task.error && html`<${Notice} tone="bad">${visible(task.error.message)}<//>`}
     <${Card}><${Facts} of=${[
       [t("Requester"), task.requester], [t("Namespace"), task.namespace], [t("Run by"), task.skill ?? word(task.route)],
       [t("Started"), moment(task.created_at)], [t("Ended"), task.ended_at && moment(task.ended_at)], [t("Model calls"), count(usage.model_calls)],
-      [t("Tokens in / out"), `${count(usage.input_tokens)} / ${count(usage.output_tokens)}`], ["ID", html`<code>${id}</code>`],
+      [t("Tokens in / out"), `${count(usage.input_tokens)} / ${count(usage.output_tokens)}`],
     ]} /><//>
     ${task.input && task.input.trim() !== titleOf(task) && html`<${Card} title=${t("What was asked")}><div class="inset"><${Code} of=${task.input} /></div><//>`}
     ${task.output && html`<${Card} title=${t("Outcome")}><div class="inset"><${task.route === "model" ? Markdown : Code} of=${task.output} /></div><//>`}

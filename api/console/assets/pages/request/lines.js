@@ -7,37 +7,19 @@ import { count, t } from "../../kit/language.js";
 import { Badge, Card, Empty, Icon } from "../../kit/parts.js";
 import { Pager, Table } from "../../kit/tables.js";
 import { Edit } from "./decide.js";
+import { cell, originIn, usualOrigin } from "./values.js";
 
 /** Past this many names, a tool's arguments share one column. */
 const MAX_COLUMNS = 8;
 
 /** @typedef {{line: API.Line, n: number, text?: string}} Row */
-/** One of a line's arguments or shown values. Without a name, all of them. @typedef {{part: "args" | "show", name?: string}} Place */
+/** @typedef {import("./values.js").Place} Place */
 
 /** @param {API.Line} line */
 export const hasWarning = (line) => !!line.warnings?.length;
 
 /** @param {API.Line} line */
 export const isInvented = (line) => Object.values(line.origins ?? {}).includes("model");
-
-/** @type {Map<string, import("../../kit/language.js").Text>} */
-const origins = new Map([["request", "from the request"], ["model", "from the model alone"], ["computed", "computed by the plan"], ["countersign", "idempotency key"]]);
-
-/** @param {string | undefined} origin */
-const originNote = (origin) => origin && html`<small class="origin ${origin === "model" ? "invented" : ""}">${t(origins.get(origin) ?? "from {tool}", { tool: origin })}</small>`;
-
-/** @param {API.Line} line @param {Place} place */
-function valuesAt(line, { part, name }) {
-  const values = line[part] ?? {};
-  if (name === undefined) return line[part] ? leaves(values) : [];
-  return Object.hasOwn(values, name) ? leaves(values[name], name) : [];
-}
-
-/** @param {API.Line} line @param {Place} place */
-const cell = (line, place) => valuesAt(line, place).map(([path, value]) => html`<p class="value">
-  ${path !== place.name && html`<span class="quiet">${visible(path)}: </span>`}<bdi>${visible(plain(value)) || '""'}</bdi>
-  ${originNote(line.origins?.[place.part === "show" ? `show:${path}` : path])}
-</p>`);
 
 /** @param {Row[]} rows @returns {Place[]} */
 const placesIn = (rows) => /** @type {const} */ (["show", "args"]).flatMap((part) => {
@@ -74,7 +56,7 @@ function sorted(rows, { part, name = "", sign }) {
 function ToolLines({ request, rows: size = 25, struck, strike, all, found, view, strikers }) {
   const [order, setOrder] = useState(/** @type {(Place & {sign: number}) | undefined} */ (undefined));
   const [at, setAt] = useState({ view, order, page: 0 });
-  const places = useMemo(() => placesIn(all), [all]);
+  const [places, usual] = useMemo(() => [placesIn(all), usualOrigin(all.map((row) => row.line))], [all]);
   const ordered = useMemo(() => (order ? sorted(found, order) : found), [found, order]);
   const page = Math.min(at.view === view && at.order === order ? at.page : 0, Math.ceil(found.length / size) - 1);
   const shown = ordered.slice(page * size, (page + 1) * size);
@@ -89,9 +71,9 @@ function ToolLines({ request, rows: size = 25, struck, strike, all, found, view,
     const sort = () => setOrder({ ...place, sign: -sign || (numeric ? -1 : 1) });
     return {
       name: place.part === "show" ? `${name} (${t("not sent")})` : name, kind: numeric ? "number" : undefined,
-      sorted: sign ? (sign > 0 ? "ascending" : "descending") : undefined, cell: (row) => cell(row.line, place),
+      sorted: sign ? (sign > 0 ? "ascending" : "descending") : undefined, cell: (row) => cell(row.line, place, usual),
       head: html`${place.name !== undefined && all.length > 1 ? html`<button type="button" class="sort" onClick=${sort}>${name}<${Icon} of=${ArrowUpDown} /></button>` : name}
-        ${place.part === "show" && html`<small class="origin">${t("shown, not sent")}</small>`}`,
+        ${place.part === "show" && html` <span class="quiet">(${t("not sent")})</span>`}`,
     };
   };
   /** @param {Row} row */
@@ -113,7 +95,10 @@ function ToolLines({ request, rows: size = 25, struck, strike, all, found, view,
   const { tool, risk } = all[0].line;
   const mark = (/** @type {Row} */ { line }) => ((request.status === "open" ? struck.has(line.id) : strikers.has(line.id)) ? "struck" : "");
   return html`<div class="tool-lines">
-    <h2><code>${tool}</code> <${Badge} of=${risk} /></h2>
+    <header>
+      <h2><code>${tool}</code> <${Badge} of=${risk} /></h2>
+      ${usual && html`<p class="hint">${t("Unless marked, each value is {origin}.", { origin: originIn(usual) })}</p>`}
+    </header>
     <${Table} label=${tool} columns=${columns.filter(Boolean)} rows=${shown} identify=${(/** @type {Row} */ row) => row.n} mark=${mark} />
     <${Pager} back=${page > 0 && turn(-1)} on=${(page + 1) * size < found.length && turn(1)}>
       ${t("{from}–{to} of {n}", { from: page * size + 1, to: page * size + shown.length, n: found.length })}

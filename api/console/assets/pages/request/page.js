@@ -22,7 +22,7 @@ export function RequestPage({ id }) {
 
   const next = request.status !== "open" && mine?.items.find((other) => other.id !== id);
   const lead = html`${t("From {user}", { user: request.requester })} · <${Time} of=${request.created_at} />
-    ${task && html` · <a href=${url`/tasks/${task.id}`}>${titleOfTask(task)}</a> <${Badge} of=${task.status} />`}`;
+    ${task && html` · ${task.namespace} · <a href=${url`/tasks/${task.id}`}>${titleOfTask(task)}</a> <${Badge} of=${task.status} />`}`;
   return html`<${Heading} title=${titleOf(request)} lead=${lead} back=${["/inbox", t("Inbox")]}>
       ${next && html`<a class="button primary" href=${url`/requests/${next.id}`}>${t("This task has another request for you")}</a>`}
     <//>

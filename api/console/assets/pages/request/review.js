@@ -61,8 +61,8 @@ export function Review({ request, mayDecide, rows }) {
     return calls.filter((line) => !out.has(line.id));
   }, [request, struck]);
   const cut = kept.length < calls.length;
-  const left = useMemo(() => (cut ? totalsOf(kept) : []), [kept]);
-  const [heading, ...rest] = outline(request);
+  const left = useMemo(() => (cut ? totalsOf(kept) : (request.totals ?? [])), [kept]);
+  const asking = { user: request.requester, calls: plural(calls.length, "1 call", "{n} calls") };
 
   return html`<div class="review stack">
     <${Card}><div class="brief">
@@ -70,8 +70,8 @@ export function Review({ request, mayDecide, rows }) {
         <${Totals} totals=${request.totals} />
         ${kind === "reconcile" && html`<p class="question">${t("The call was sent, but no clear answer came back. Look in {source} to see whether it took effect.", { source: calls[0].tool.split(".")[0] })}</p>`}
         <div>
-          ${consents && html`<p>${heading}</p>`}
-          ${rest.map((line) => html`<p class=${kind === "input" ? "question verbatim" : "quiet"}>${line}</p>`)}
+          ${consents && html`<p>${t("{user} asks to send {calls}.", asking)}</p>`}
+          ${outline(request).slice(1).map((line) => html`<p class=${kind === "input" ? "question verbatim" : "quiet"}>${line}</p>`)}
           ${request.left_out?.map((of) => html`<${LeftOut} of=${of} />`)}
         </div>
       </div>
@@ -80,12 +80,12 @@ export function Review({ request, mayDecide, rows }) {
     ${warned > 0 && html`<${Notice}>${plural(warned, "1 call has a warning, such as being a repeat.", "{n} calls have a warning, such as being a repeat.")}<//>`}
     ${invented > 0 && html`<${Notice}>${plural(invented, "1 call holds a value that came from the model alone.", "{n} calls hold a value that came from the model alone.")}<//>`}
     ${calls.length > 0 && html`<${Lines} request=${request} rows=${rows} struck=${struck} strike=${deciding && consents && setStruck} />`}
-    ${cut && html`<${Card}><div class="inset stack remainder" role="status">
-      <p><strong>${t("{n} struck out", { n: calls.length - kept.length })}</strong> · ${t("{n} left", { n: kept.length })}</p>
-      <${Totals} totals=${left} />
-    </div><//>`}
-    ${deciding && html`<${Card}><div class="inset decide">
-      <${consents ? Consent : kind === "input" ? Answer : Reconcile} request=${request} struck=${struck} />
+    ${(cut || deciding) && html`<${Card}><div class="inset stack">
+      ${(cut || (consents && left.length > 0)) && html`<p class="remainder" role="status">
+        <span>${cut ? t("{n} struck out, which leaves {left}", { n: calls.length - kept.length, left: kept.length }) : t("In all")}</span>
+        <span class="sums">${left.map((total) => html`<span title=${total.tool}>${amountOf(total)}</span>`)}</span>
+      </p>`}
+      ${deciding && html`<div class="decide"><${consents ? Consent : kind === "input" ? Answer : Reconcile} request=${request} struck=${struck} /></div>`}
     </div><//>`}
   </div>`;
 }

@@ -1,7 +1,7 @@
 // A request in a few words, and as one row of a list.
 import { ChevronRight, html } from "../../lib/index.min.js";
 import { url } from "../../kit/api.js";
-import { decimal, grouped } from "../../kit/decimal.js";
+import { inThousands } from "../../kit/decimal.js";
 import { t } from "../../kit/language.js";
 import { Badge, Icon, Time } from "../../kit/parts.js";
 
@@ -15,10 +15,7 @@ export const titleOf = (request) => t(titles[request.kind]);
 export const outline = (request) => request.summary.split("\n").filter((line) => request.kind === "input" || !line.startsWith(" "));
 
 /** @param {API.Total} total */
-export function amountOf({ amount, currency }) {
-  const exact = decimal(amount);
-  return html`${exact ? grouped(exact) : amount} <small>${currency}</small>`;
-}
+export const amountOf = ({ amount, currency }) => html`${inThousands(amount)} <small>${currency}</small>`;
 
 /** @param {API.Request} request */
 export function waitsFor({ roles, quorum, votes, requester }) {
@@ -31,6 +28,7 @@ export function waitsFor({ roles, quorum, votes, requester }) {
 /** @param {{request: API.Request}} props */
 export function RequestRow({ request }) {
   const open = request.status === "open";
+  const struck = new Set(request.votes.flatMap((vote) => vote.skip ?? [])).size;
   const voters = request.votes.map((vote) => vote.voter).join(", ");
   return html`<a class="request-row" href=${url`/requests/${request.id}`}>
     <div>
@@ -40,6 +38,7 @@ export function RequestRow({ request }) {
         ${t("From {user}", { user: request.requester })} · <${Time} of=${request.created_at} />
         ${open ? ` · ${waitsFor(request)}` : voters && ` · ${t("Decided by {user}", { user: voters })}`}
       </p>
+      ${struck > 0 && html`<p class="warning">${t("{n} of these struck out", { n: struck })}</p>`}
     </div>
     <p class="sums">${request.totals?.slice(0, 3).map((total) => html`<span>${amountOf(total)}</span>`)}${request.totals?.[3] && "…"}</p>
     <${Icon} of=${ChevronRight} />
