@@ -1,9 +1,15 @@
 -- +goose Up
 
--- Whether one of the namespaces in held is at or above namespace.
+-- What a namespace, with a slash added, begins with if it is at or below one of those in held.
+CREATE FUNCTION prefixes(held text[]) RETURNS text[]
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN ARRAY(SELECT CASE own WHEN '*' THEN '' ELSE own || '/' END FROM unnest(held) own);
+
+-- Whether one of the namespaces in held is at or above namespace. It has no subquery of its own,
+-- so the planner inlines it, and works out the prefixes once where it knows held.
 CREATE FUNCTION covers(held text[], namespace text) RETURNS boolean
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN '*' = ANY (held) OR EXISTS (SELECT FROM unnest(held) own WHERE starts_with(namespace || '/', own || '/'));
+RETURN (namespace || '/') ^@ ANY (prefixes(held));
 
 CREATE TABLE settings (
     name  text PRIMARY KEY,
@@ -61,6 +67,8 @@ CREATE TABLE tasks (
 CREATE UNIQUE INDEX tasks_by_idempotency_key ON tasks (requester, idempotency_key) WHERE idempotency_key IS NOT NULL;
 CREATE INDEX tasks_by_requester ON tasks (requester, id);
 CREATE INDEX tasks_open ON tasks (status, id) WHERE ended_at IS NULL;
+CREATE INDEX tasks_unsuccessful ON tasks (status, id) WHERE ended_at IS NOT NULL AND status <> 'succeeded';
+CREATE INDEX tasks_by_namespace ON tasks (namespace COLLATE "C");
 CREATE INDEX tasks_to_wake ON tasks (wake_at) WHERE wake_at IS NOT NULL;
 
 CREATE TABLE rounds (
@@ -146,6 +154,7 @@ CREATE TABLE requests (
     expires_at timestamptz
 );
 CREATE INDEX requests_by_task ON requests (task_id, id);
+CREATE INDEX requests_to_approvers ON requests (task_id) INCLUDE (roles, namespace) WHERE roles <> '{}';
 CREATE INDEX requests_open ON requests (id) WHERE status = 'open';
 
 CREATE TABLE votes (

@@ -80,7 +80,7 @@ func (r Reader) Submitted(ctx context.Context, requester, key string) (id, bodyD
 const (
 	asRequester = `t.requester = $1 AND covers($3, t.namespace)`
 	asOverseer  = `$2::text[] && '{admin,auditor}' AND covers($3, t.namespace)`
-	asApprover  = `r.roles && $2 AND covers($3, r.namespace)`
+	asApprover  = `r.roles <> '{}' AND r.roles && $2 AND covers($3, r.namespace)`
 )
 
 func viewer(user core.User, more ...any) []any {
@@ -105,18 +105,26 @@ type TaskFilter struct {
 	Namespace core.Namespace
 }
 
+// around holds for the tasks at or below a namespace, and a few more. Unlike covers, it can use an index.
+func around(namespace string) string {
+	return `(` + namespace + ` IN ('', '*') OR t.namespace COLLATE "C" BETWEEN ` + namespace + ` AND ` + namespace + ` || '0')`
+}
+
 // Tasks lists the tasks that user may see, newest first.
 func (r Reader) Tasks(ctx context.Context, user core.User, filter TaskFilter, paging Paging) (core.Page[core.Task], error) {
-	const matches = `$6 IN ('', t.status) AND $7 IN ('', t.requester) AND ($8 = '' OR covers(ARRAY[$8], t.namespace))`
+	// What it says of ended_at follows from the status, and lets the partial indexes serve.
+	matches := `($6 = '' OR t.status = $6 AND (t.ended_at IS NULL) = ($6 IN ('running', 'waiting', 'paused'))) AND $7 IN ('', t.requester)
+		AND ($8 = '' OR covers(ARRAY[$8], t.namespace)) AND ` + around("$8")
+	args := viewer(user, paging.before(), paging.Limit+1, string(filter.Status), filter.Requester, string(filter.Namespace), string(core.Above(user.Namespaces...)))
+	// It is planned each time, as the best way differs a hundredfold between viewers and between filters.
 	tasks, err := many(ctx, r, scanTask, `SELECT `+taskColumns+` FROM tasks t WHERE t.id = ANY (ARRAY(
 			(SELECT id FROM tasks t WHERE `+asRequester+` AND id < $4 AND `+matches+` ORDER BY id DESC LIMIT $5)
 			UNION
-			(SELECT id FROM tasks t WHERE `+asOverseer+` AND id < $4 AND `+matches+` ORDER BY id DESC LIMIT $5)
+			(SELECT id FROM tasks t WHERE `+asOverseer+` AND `+around("$9")+` AND id < $4 AND `+matches+` ORDER BY id DESC LIMIT $5)
 			UNION
 			(SELECT DISTINCT r.task_id FROM requests r JOIN tasks t ON t.id = r.task_id
 				WHERE `+asApprover+` AND r.task_id < $4 AND `+matches+` ORDER BY r.task_id DESC LIMIT $5)))
-		ORDER BY t.id DESC LIMIT $5`,
-		viewer(user, paging.before(), paging.Limit+1, string(filter.Status), filter.Requester, string(filter.Namespace))...)
+		ORDER BY t.id DESC LIMIT $5`, append([]any{pgx.QueryExecModeCacheDescribe}, args...)...)
 	return page(tasks, paging, func(task core.Task) string { return task.ID }), err
 }
 
