@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"countersign/internal/core"
 	"countersign/internal/testkit/browser"
+	"countersign/internal/testkit/modeltest"
 	"countersign/internal/testkit/rig"
 )
 
@@ -77,6 +79,45 @@ func consoleSkills(t *testing.T, d consoleDesk) {
 	tab.See("0 9 * * MON", "Last run")
 	tab.inspect("schedules")
 	assert.Equal(t, alice.ID, rig.List[core.Schedule](alice, "/api/schedules")[0].PausedBy)
+}
+
+// consoleTeach has a model look up balances until that is a skill, and returns its first replay.
+func consoleTeach(clerk rig.Person) (task core.Task) {
+	n := 1000
+	rig.Until(clerk.T, "a replay", func() bool {
+		n++
+		task = clerk.Ask(fmt.Sprintf("Show the balance of A-%d", n), modeltest.Call("bank__get_balance", fmt.Sprintf(`{"account":"A-%d"}`, n)), modeltest.Say("Here it is."))
+		return clerk.Await(task, core.StatusSucceeded).Route == core.RouteSkill
+	})
+	return task
+}
+
+func consoleLearned(t *testing.T, d consoleDesk) {
+	alice, _ := d.Pair(t)
+	replay := consoleTeach(alice)
+	posted := alice.Ask("Post the memo M-17", modeltest.Call("bank__post_entry", `{"memo":"M-17"}`), modeltest.Say("Posted."))
+	alice.Decide(posted, core.KindConfirm, core.DecisionApprove)
+	alice.Await(posted, core.StatusSucceeded)
+
+	admin := d.open(d.Admin(t), "/tasks/"+posted.ID)
+	admin.Click("button", "Draft a skill")
+	admin.Click(".back", "Skills")
+	admin.See("Drafts to review", "By day")
+	assert.Equal(t, "2 2 2", browser.Eval[string](admin.Page,
+		`[".totals dd", ".bars span", ".columns > span"].map(part => document.querySelector(part).innerText).join(" ")`), "one replay saves both of the model's turns")
+	admin.inspect("skills-learned")
+	admin.Click("td a", "Review")
+	admin.See("What it rests on", "bank.post_entry")
+	admin.inspect("draft")
+	admin.Click("button", "Activate")
+	admin.accept()
+	admin.See("Active", "Dry run")
+
+	tab := d.open(alice, "/tasks/"+replay.ID)
+	tab.Click("button", "This was wrong")
+	tab.accept()
+	tab.See("its skill is suspended")
+	assert.NotEqual(t, core.SkillActive, rig.Get[core.Listing](d.Admin(t), "/api/skills/"+replay.Skill).Status)
 }
 
 func consoleAdmin(t *testing.T, d consoleDesk) {

@@ -16,13 +16,15 @@ import (
 )
 
 // consoleFill stores 100,000 copies of a real task, each with its two requests, their votes, a call and a conversation.
-// Alice has every other one, in 50 namespaces. One in 100 has failed, and one in 50 has left a request open.
-func consoleFill(b *testing.B, db rig.Database, task core.Task) {
+// Alice has every other one, in 50 namespaces. The rest are replays of a learned skill.
+// One in 100 has failed, and one in 50 has left a request open.
+func consoleFill(b *testing.B, db rig.Database, task core.Task, skill string) {
 	const copyID = `'00000000-0000-7000-8000-' || lpad(i::text, 12, '0')`
 	const whose = `CASE WHEN i % 2 = 0 THEN 'alice' ELSE 'clerk' || i % 97 END`
 	const where = `'` + rig.Finance + `/unit/u' || i / 2 % 50`
 	for _, copies := range []struct{ table, of, changes string }{
 		{"tasks", "id = $1", `'id', ` + copyID + `, 'requester', ` + whose + `, 'namespace', ` + where +
+			`, 'skill', CASE WHEN i % 2 = 0 THEN '' ELSE '` + skill + `' END` +
 			`, 'status', CASE WHEN i % 100 = 0 THEN 'failed' ELSE 'succeeded' END, 'created_at', now() - (100000 - i) * interval '5 min', 'ended_at', now() - (100000 - i) * interval '5 min'`},
 		{"requests", "task_id = $1", `'id', ` + copyID + ` || kind, 'task_id', ` + copyID + `, 'requester', ` + whose + `, 'namespace', ` + where +
 			`, 'status', CASE WHEN i % 50 = 0 AND kind = 'approve' THEN 'open' ELSE status END`},
@@ -81,8 +83,8 @@ func BenchmarkConsoleStored(b *testing.B) {
 	task := rig.List[core.Task](alice, "/api/tasks")[0]
 	alice.Decide(task, core.KindConfirm, core.DecisionApprove)
 	request := bob.Decide(task, core.KindApprove, core.DecisionApprove)
-	consoleFill(b, db, alice.Await(task, core.StatusSucceeded))
-	require.Equal(b, []int{100_001}, rig.Query[int](b, db, `SELECT count(*) FROM tasks`))
+	consoleFill(b, db, alice.Await(task, core.StatusSucceeded), consoleTeach(alice).Skill)
+	require.Greater(b, rig.Query[int](b, db, `SELECT count(*) FROM tasks`)[0], 100_000)
 	admin.Do(http.MethodPut, "/api/admin/quota", `{"namespace": "`+rig.Finance+`", "daily_tool_calls": 1000000}`)
 
 	get := func(who string, person rig.Person, name, path string) {
@@ -102,6 +104,7 @@ func BenchmarkConsoleStored(b *testing.B) {
 		get(who, person, "inbox", "/api/approvals?lines=false&limit=50")
 	}
 	get("requester", alice, "conversations", "/api/sessions?limit=30")
+	get("admin", admin, "savings", "/api/admin/learned")
 	get("admin", admin, "quotas", "/api/admin/quota")
 
 	for _, visit := range []struct {
@@ -111,7 +114,7 @@ func BenchmarkConsoleStored(b *testing.B) {
 		{alice, [][3]string{{"chat", "/chat/default", ".answer"}, {"tasks", "/tasks", "tbody"}, {"task", "/tasks/" + task.ID, ".graph"}}},
 		{bob, [][3]string{{"inbox", "/inbox", ".request-row"}, {"request", "/requests/" + request.ID, "tbody"}}},
 		{admin, [][3]string{
-			{"skills", "/skills", ".filters"}, {"sources", "/admin", "tbody"}, {"users", "/admin/users", "tbody"},
+			{"skills", "/skills", ".bars"}, {"sources", "/admin", "tbody"}, {"users", "/admin/users", "tbody"},
 			{"quotas", "/admin/quotas", "tbody"}, {"audit", "/admin/audit", "tbody"},
 		}},
 	} {

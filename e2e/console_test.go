@@ -81,6 +81,7 @@ func TestConsole(t *testing.T) {
 		{"errors keep what was typed", consoleErrors},
 		{"a request is decided by keyboard, in Chinese", consoleKeyboard},
 		{"a skill is published, run from a file and scheduled", consoleSkills},
+		{"a learned skill shows its savings, and a draft is reviewed", consoleLearned},
 		{"an admin manages users, quotas, tools and the kill switch", consoleAdmin},
 	} {
 		t.Run(story.name, func(t *testing.T) { story.run(t, desk) })

@@ -54,6 +54,7 @@ declare namespace API {
   }
   interface Report {
     name: string; namespace: string; versions: { version: number; status: string; reason?: string }[]; saved: Task["usage"];
+    days: { day: string; saved: Task["usage"] }[];
     evidence: { examples: number; predicted: number; mispredictions: number; tasks?: string[] };
     replays: { succeeded: number; handed_over: number; failed: number; marked_wrong: number };
   }

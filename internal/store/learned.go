@@ -86,13 +86,17 @@ func (r Reader) Replays(ctx context.Context, name string) (map[string]Replays, e
 		err = row.Scan(&day, &c.Succeeded, &c.HandedOver, &c.Failed, &c.Wrong, &c.Usage.ModelCalls, &c.Usage.InputTokens, &c.Usage.OutputTokens)
 		days[day] = c
 		return day, err
-	}, `SELECT day, count(*) FILTER (WHERE alone), count(*) FILTER (WHERE handed), count(*) FILTER (WHERE status = 'failed' AND NOT handed),
-			count(*) FILTER (WHERE id IN (SELECT task_id FROM wrong_replays WHERE skill = $1)),
-			coalesce(sum((usage->>'model_calls')::bigint) FILTER (WHERE alone), 0)::bigint,
-			coalesce(sum((usage->>'input_tokens')::bigint) FILTER (WHERE alone), 0)::bigint,
-			coalesce(sum((usage->>'output_tokens')::bigint) FILTER (WHERE alone), 0)::bigint
-		FROM (SELECT id, to_char(created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD') AS day, status, usage, handed, status = 'succeeded' AND NOT handed AS alone
-			FROM tasks t, LATERAL (SELECT t.progress->'replay'->'handed_over' IS NOT NULL AS handed) h WHERE `+replaysOf+`) replays
+	}, `SELECT to_char(day, 'YYYY-MM-DD'), sum(n * alone::int)::bigint, sum(n * handed::int)::bigint,
+			sum(n * (status = 'failed' AND NOT handed)::int)::bigint, sum(n * wrong::int)::bigint,
+			coalesce(sum(n * (usage::json->>'model_calls')::bigint) FILTER (WHERE alone), 0)::bigint,
+			coalesce(sum(n * (usage::json->>'input_tokens')::bigint) FILTER (WHERE alone), 0)::bigint,
+			coalesce(sum(n * (usage::json->>'output_tokens')::bigint) FILTER (WHERE alone), 0)::bigint
+		FROM (
+			-- Most replays are alike, so they are counted before any JSON is parsed.
+			SELECT (created_at AT TIME ZONE 'UTC')::date AS day, status, usage::text,
+				strpos(progress::text, 'handed_over') > 0 AND progress->'replay'->'handed_over' IS NOT NULL AS handed,
+				id IN (SELECT task_id FROM wrong_replays WHERE skill = $1) AS wrong, count(*) AS n
+			FROM tasks t WHERE `+replaysOf+` GROUP BY 1, 2, 3, 4, 5) alike, LATERAL (SELECT status = 'succeeded' AND NOT handed AS alone) a
 		GROUP BY day`, name)
 	return days, err
 }

@@ -112,10 +112,13 @@ func around(namespace string) string {
 
 // Tasks lists the tasks that user may see, newest first.
 func (r Reader) Tasks(ctx context.Context, user core.User, filter TaskFilter, paging Paging) (core.Page[core.Task], error) {
+	if len(user.Namespaces) == 0 {
+		return core.Page[core.Task]{Items: []core.Task{}}, nil
+	}
 	// What it says of ended_at follows from the status, and lets the partial indexes serve.
 	matches := `($6 = '' OR t.status = $6 AND (t.ended_at IS NULL) = ($6 IN ('running', 'waiting', 'paused'))) AND $7 IN ('', t.requester)
 		AND ($8 = '' OR covers(ARRAY[$8], t.namespace)) AND ` + around("$8")
-	args := viewer(user, paging.before(), paging.Limit+1, string(filter.Status), filter.Requester, string(filter.Namespace), string(core.Above(user.Namespaces...)))
+	args := viewer(user, paging.before(), paging.Limit+1, string(filter.Status), filter.Requester, string(filter.Namespace), string(core.Above(user.Namespaces)))
 	// It is planned each time, as the best way differs a hundredfold between viewers and between filters.
 	tasks, err := many(ctx, r, scanTask, `SELECT `+taskColumns+` FROM tasks t WHERE t.id = ANY (ARRAY(
 			(SELECT id FROM tasks t WHERE `+asRequester+` AND id < $4 AND `+matches+` ORDER BY id DESC LIMIT $5)

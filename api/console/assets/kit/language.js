@@ -23,17 +23,28 @@ export const t = (text, values = {}) =>
 /** @param {number} n @param {string} one The English for one. @param {Text} many */
 export const plural = (n, one, many) => (n === 1 && !chinese ? one : t(many, { n }));
 
+/** Making a format takes far longer than using one. @template T @param {(locale: string) => T} make */
+function format(make) {
+  const made = /** @type {Record<string, T>} */ ({});
+  return () => (made[locale()] ??= make(locale()));
+}
+
+const moments = format((tag) => new Intl.DateTimeFormat(tag, { dateStyle: "medium", timeStyle: "medium" }));
+const days = format((tag) => new Intl.DateTimeFormat(tag, { month: "short", day: "numeric", timeZone: "UTC" }));
+const relatives = format((tag) => new Intl.RelativeTimeFormat(tag));
+
 /** @param {string} time */
-export const moment = (time) => new Date(time).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "medium" });
+export const moment = (time) => moments().format(new Date(time));
+
+/** @param {string} date */
+export const day = (date) => days().format(new Date(date));
 
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
 const units = [["day", 86_400_000], ["hour", 3_600_000], ["minute", 60_000]];
-/** @type {Record<string, Intl.RelativeTimeFormat>} */
-const relatives = {};
 
 /** "3 hours ago", or "in 2 days". @param {string} time */
 export function relative(time) {
   const ahead = Date.parse(time) - Date.now();
   const unit = units.find(([, length]) => Math.abs(ahead) >= length);
-  return unit ? (relatives[locale()] ??= new Intl.RelativeTimeFormat(locale())).format(Math.round(ahead / unit[1]), unit[0]) : t("just now");
+  return unit ? relatives().format(Math.round(ahead / unit[1]), unit[0]) : t("just now");
 }

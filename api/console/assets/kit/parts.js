@@ -12,11 +12,7 @@ export const Icon = ({ of }) => html`<svg class="icon" viewBox="0 0 24 24" aria-
 export const Badge = ({ of }) => html`<span class="badge ${tone(of)}">${word(of)}</span>`;
 
 /** @param {{of?: string | null}} props */
-export function Time({ of }) {
-  // Spelling out the date is slow, so it waits until someone points at it.
-  const spell = (/** @type {{currentTarget: HTMLElement}} */ event) => (event.currentTarget.title = moment(of ?? ""));
-  return of && html`<time datetime=${of} onPointerEnter=${spell}>${relative(of)}</time>`;
-}
+export const Time = ({ of }) => of && html`<time datetime=${of} title=${moment(of)}>${relative(of)}</time>`;
 
 /** @param {{of?: string[] | null}} props */
 export const Tags = ({ of }) => html`<span class="tags">${of?.map((name) => html`<span class="tag">${name}</span>`)}</span>`;

@@ -2,12 +2,13 @@
 import { html } from "../lib/index.min.js";
 import { url } from "../kit/api.js";
 import { useLoad } from "../kit/hooks.js";
-import { count, t } from "../kit/language.js";
+import { count, day, t } from "../kit/language.js";
 import { Badge, Card, Empty, Facts, once, shortID } from "../kit/parts.js";
 import { Table } from "../kit/tables.js";
 
 /** How many skills have a bar of their own. */
 const BARS = 10;
+const DAYS = 30;
 
 /** @param {string} name @param {number} version */
 export const skillPage = (name, version) => url`/skills/${`${name}@${version}`}`;
@@ -27,6 +28,26 @@ export function Drafts({ reports }) {
   <//>`;
 }
 
+/** A column for each of the last UTC days. @param {{reports: API.Report[]}} props */
+function Days({ reports }) {
+  const byDay = Map.groupBy(reports.flatMap((report) => report.days), (part) => part.day);
+  const days = Array.from({ length: DAYS }, (_, i) => {
+    const date = new Date(Date.now() - (DAYS - 1 - i) * 86_400_000).toISOString().slice(0, 10);
+    return { name: day(date), saved: (byDay.get(date) ?? []).reduce((total, part) => total + part.saved.model_calls, 0) };
+  });
+  const most = Math.max(1, ...days.map(({ saved }) => saved));
+  return html`<figure>
+    <figcaption>${t("By day")}</figcaption>
+    <div class="columns">
+      <span aria-hidden="true">${count(most)}</span>
+      <ol>${days.map(({ name, saved }) => html`<li title="${name}: ${count(saved)}">
+        <i style=${{ height: `${(100 * saved) / most}%` }} /><span class="unseen">${name}: ${count(saved)}</span>
+      </li>`)}</ol>
+      <p aria-hidden="true"><span>${days[0].name}</span><span>${days[DAYS - 1].name}</span></p>
+    </div>
+  </figure>`;
+}
+
 /** @param {{reports: API.Report[]}} props */
 export function Savings({ reports }) {
   const saving = reports.filter((report) => report.saved.model_calls > 0).sort((a, b) => b.saved.model_calls - a.saved.model_calls);
@@ -38,11 +59,11 @@ export function Savings({ reports }) {
       <div><dt>${t("Tokens")}</dt><dd>${sum(({ saved }) => saved.input_tokens + saved.output_tokens)}</dd></div>
       <div><dt>${t("Replays")}</dt><dd>${sum(({ replays }) => replays.succeeded)}</dd></div>
     </dl>
-    <ol class="bars">${saving.slice(0, BARS).map(({ name, versions, saved }) => html`<li key=${name}>
+    <div class="pair"><${Days} reports=${reports} /><figure><figcaption>${t("The skills that saved most")}</figcaption><ol class="bars">${saving.slice(0, BARS).map(({ name, versions, saved }) => html`<li key=${name}>
       <a href=${skillPage(name, (versions.find(({ status }) => status === "active") ?? versions[0]).version)}>${name}</a>
       <span><i style=${{ width: `${(85 * saved.model_calls) / saving[0].saved.model_calls}%` }} />${count(saved.model_calls)}</span>
-    </li>`)}</ol>
-    <p class="hint">${t("An estimate, from what each skill's examples cost. The chart shows the ten that saved most.")}</p>
+    </li>`)}</ol></figure></div>
+    <p class="hint">${t("An estimate, from what each skill's examples cost.")}</p>
   </div>`;
 }
 
