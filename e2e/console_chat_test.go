@@ -69,6 +69,7 @@ func consolePaymentRun(t *testing.T, d consoleDesk) {
 	approver.Click("a", "Decide")
 	approver.Fill(consoleField("comment"), "INV-1006 waits for the delivery note.")
 	approver.See("Approve 4 calls")
+	browser.Eval[bool](approver.Page, `document.activeElement.blur(), true`)
 	approver.inspect("request")
 	assert.Equal(t, before, paid(), "nothing is paid before the second person approves")
 	approver.Click("button", "Approve 4 calls")

@@ -50,7 +50,7 @@ declare namespace API {
 
   interface Skill {
     name: string; version: number; description: string; status: string; learned: boolean; namespace: string; tools?: string[];
-    reason?: string; params?: Record<string, Schema>; plan?: object; published_by: string; published_at: string; installs?: Install[];
+    reason?: string; phrasings?: string[]; params?: Record<string, Schema>; plan?: object; published_by: string; published_at: string; installs?: Install[];
   }
   interface Report {
     name: string; namespace: string; versions: { version: number; status: string; reason?: string }[]; saved: Task["usage"];

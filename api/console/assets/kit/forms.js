@@ -1,5 +1,5 @@
 // Forms and dialogs. Fields hold their own text, so an error never loses what was typed.
-import { html, useId, useRef, useState } from "../lib/index.min.js";
+import { html, useId, useLayoutEffect, useRef, useState } from "../lib/index.min.js";
 import { Refusal, withQuery } from "./api.js";
 import { useAction } from "./hooks.js";
 import { t } from "./language.js";
@@ -61,11 +61,12 @@ export function Filters({ children }) {
     const values = Object.entries(submitted(event)).map(([name, value]) => [name, value.trim()]);
     go(withQuery(location.pathname, Object.fromEntries(values)), { replace: true });
   };
-  return html`<form class="filters" role="search" onSubmit=${apply}>${children}<button>${t("Search")}</button></form>`;
+  const form = useRef(/** @type {HTMLFormElement | null} */ (null));
+  useLayoutEffect(() => {
+    for (const field of form.current?.querySelectorAll("input, select") ?? []) Object.assign(field, { value: query()[field.getAttribute("name") ?? ""] ?? "" });
+  }, [location.search]);
+  return html`<form class="filters" ref=${form} role="search" onSubmit=${apply}>${children}<button>${t("Search")}</button></form>`;
 }
-
-/** @param {{name: string, label: string}} props */
-export const Filter = (props) => html`<${Field} initial=${query()[props.name]} ...${props} />`;
 
 /** Those of the address's filters that a route takes. @param {string} path @param {string[]} taken */
 export const filtered = (path, taken) => withQuery(path, Object.fromEntries(taken.map((name) => [name, query()[name]])));

@@ -1,6 +1,6 @@
 // What keeps a page in step with the service.
-import { useEffect, useLayoutEffect, useRef, useState } from "../lib/index.min.js";
-import { changes, events, fetchText, refresh } from "./api.js";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "../lib/index.min.js";
+import { changes, events, fetchText, refresh, Refusal } from "./api.js";
 import { parse } from "./json.js";
 
 /** How often, in milliseconds, a list that others change is read again. */
@@ -12,8 +12,11 @@ const RECONNECT = 2000;
 /** @param {number} time */
 const pause = (time) => new Promise((resolve) => setTimeout(resolve, time));
 
+/** Whether trying again would meet the same error. @param {unknown} error */
+const lasts = (error) => error instanceof Refusal && ["not_found", "forbidden", "invalid"].includes(error.code);
+
 /**
- * Reads an address, and again whenever it may have changed. A reading that fails keeps the last one.
+ * Reads an address, and again whenever it may have changed. A reading that fails keeps the last one, and is tried again.
  * @template T @param {string | false | undefined} path @returns {API.Loaded<T>}
  */
 export function useLoad(path, every = 0) {
@@ -22,7 +25,7 @@ export function useLoad(path, every = 0) {
     if (!path) return;
     const stop = new AbortController();
     const { signal } = stop;
-    let [reading, stale, text] = [false, false, ""];
+    let [reading, stale, failed, text] = [false, false, false, ""];
     /** @type {T | undefined} */
     let data;
     const read = async () => {
@@ -33,16 +36,16 @@ export function useLoad(path, every = 0) {
         try {
           const now = await fetchText(path, { signal });
           if (now !== text) setState({ path, data: (data = parse(now)) });
-          text = now;
+          [text, failed] = [now, false];
         } catch (error) {
           if (!signal.aborted) setState({ path, data, error });
-          text = "";
+          [text, failed] = ["", !lasts(error)];
         }
       }
       reading = false;
     };
     changes.addEventListener("change", (event) => path.includes(/** @type {CustomEvent} */ (event).detail) && read(), { signal });
-    const timer = every && setInterval(() => document.hidden || read(), every);
+    const timer = setInterval(() => (every || failed) && !document.hidden && read(), every || POLL);
     read();
     return () => (stop.abort(), clearInterval(timer));
   }, [path, every]);
@@ -69,26 +72,24 @@ export const isOpen = (status) => ["running", "waiting", "paused"].includes(stat
  * @param {(batch: API.Event[]) => void} [take]
  */
 export function useFollow(id, after, take) {
-  const seen = useRef(0);
+  const known = useMemo(() => ({ id: after, status: "running" }), [id]);
   const visible = useVisible();
   useLayoutEffect(() => {
     if (!id || !visible) return;
     const stop = new AbortController();
-    let status = "running";
-    seen.current = Math.max(seen.current, after);
     const follow = async () => {
-      for await (const batch of events(id, seen.current, stop.signal)) {
-        seen.current = batch.at(-1)?.id ?? seen.current;
-        status = batch.findLast((event) => event.type === "status")?.data.status ?? status;
+      for await (const batch of events(id, known.id, stop.signal)) {
+        known.id = batch.at(-1)?.id ?? known.id;
+        known.status = batch.findLast((event) => event.type === "status")?.data.status ?? known.status;
         take?.(batch);
         if (batch.some((event) => event.type !== "text")) refresh(id);
         if (batch.some((event) => event.type === "request" || event.type === "status")) refresh("/api/approvals");
       }
     };
     (async () => {
-      while (!stop.signal.aborted && isOpen(status)) {
+      while (!stop.signal.aborted && isOpen(known.status)) {
         // Reading the task again shows why its stream broke.
-        await follow().catch(() => ((status = "running"), refresh(id)));
+        await follow().catch((error) => (lasts(error) && stop.abort(), refresh(id)));
         await pause(RECONNECT);
       }
     })();

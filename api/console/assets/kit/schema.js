@@ -17,6 +17,9 @@ const choicesOf = (schema) => schema.enum ?? (schema.type === "boolean" ? [true,
 /** @param {API.Schema} schema */
 const takesNumber = (schema) => schema.type === "number" || schema.type === "integer";
 
+/** As a field holds it, which is with one kind of line end. @param {API.Schema} schema */
+const initialOf = (schema) => indented(schema.default)?.replace(/\r\n?/g, "\n");
+
 /** The schema of a field that changes a value. @param {unknown} value @returns {API.Schema} */
 export const schemaFor = (value) => ({ type: isNumber(value) ? "number" : typeof value, default: value });
 
@@ -24,7 +27,7 @@ export const schemaFor = (value) => ({ type: isNumber(value) ? "number" : typeof
 function Value({ name, schema, optional, job }) {
   const choices = choicesOf(schema);
   const shared = { name: fieldOf(name), label: schema.title ?? name, hint: schema.description, required: !optional };
-  const initial = indented(schema.default);
+  const initial = initialOf(schema);
   if (choices) {
     const options = choices.map((choice) => [JSON.stringify(choice), typeof choice === "boolean" ? t(choice ? "Yes" : "No") : plain(choice)]);
     return html`<${Field} ...${shared} initial=${JSON.stringify(schema.default)} options=${[["", ""], ...options]} />`;
@@ -64,5 +67,5 @@ export const readValues = (schemas, typed) => Object.fromEntries(Object.entries(
   const text = typed[fieldOf(name)];
   if (text === undefined) throw new Refusal("invalid", t("{label}: the file has not been read.", { label: name }));
   const cleared = !text.trim() && (schema.type !== "string" || !!schema.enum || !("default" in schema));
-  return cleared || text === indented(schema.default) ? [] : [[name, read(name, schema, text)]];
+  return cleared || text.replaceAll("\r\n", "\n") === initialOf(schema) ? [] : [[name, read(name, schema, text)]];
 }));

@@ -2,7 +2,7 @@
 import { html, useState } from "../lib/index.min.js";
 import { get, refresh, url, withQuery } from "../kit/api.js";
 import { Act } from "../kit/forms.js";
-import { useFollow, useLoad } from "../kit/hooks.js";
+import { isOpen, useFollow, useLoad } from "../kit/hooks.js";
 import { count, t } from "../kit/language.js";
 import { Markdown } from "../kit/markdown.js";
 import { Badge, Card, Problem, Time } from "../kit/parts.js";
@@ -104,6 +104,8 @@ export function Messages({ path, conversation }) {
     const [activity, last] = [activities.get(id), latest.get(id)];
     if (!last || !(request ? role !== "user" : kind === "request")) return null;
     const ended = isOutcome(last);
+    // What was last heard of a task that is no longer followed may be out of date.
+    if (activity && isOpen(activity.status) && !followed.includes(id)) return null;
     // Once a task has succeeded, its last words are in its outcome.
     const deeds = activity?.deeds.filter((deed, i, all) => deed.after === request && !(last.kind === "succeeded" && deed.text && i === all.length - 1));
     const busy = !ended && followed.includes(id) && (activity?.after ?? "") === request && activity?.status !== "waiting";

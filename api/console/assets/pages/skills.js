@@ -1,7 +1,7 @@
 // The market of skills.
 import { html, Plus, Sparkles } from "../lib/index.min.js";
 import { send, withQuery } from "../kit/api.js";
-import { Ask, Field, Filter, filtered, Filters } from "../kit/forms.js";
+import { Ask, Field, filtered, Filters } from "../kit/forms.js";
 import { useLoad } from "../kit/hooks.js";
 import { t } from "../kit/language.js";
 import { Badge, Card, Heading, Icon, Notice, once } from "../kit/parts.js";
@@ -16,7 +16,7 @@ export const badgesOf = (skill) => html`<${Badge} of=${skill.status} /> ${skill.
 const tiles = (skills) => html`<ul class="tiles">${skills.map((skill) => html`<li key=${skill.name}>
   <a href=${skillPage(skill.name, skill.version)}>
     <p><strong>${skill.name}</strong> <span class="quiet">v${skill.version}</span></p>
-    <p class="quiet">${skill.description}</p>
+    <p class="quiet">${skill.description} ${skill.phrasings && html`<q>${skill.phrasings[0]}</q>`}</p>
     <p>${badgesOf(skill)}</p>
   </a>
 </li>`)}</ul>`;
@@ -42,7 +42,7 @@ export function SkillsPage({ me }) {
     ${learned.data?.next && html`<${Notice}>${t("Drafts and savings cover only the first 1,000 learned skills.")}<//>`}
     <${Drafts} reports=${learned.data?.items ?? []} />
     <${Card}>
-      <${Filters}><${Filter} name="q" type="search" label=${t("Search the skills")} /><//>
+      <${Filters}><${Field} name="q" type="search" label=${t("Search the skills")} /><//>
       <${Pages} path=${filtered("/api/skills", ["q"])} draw=${tiles} icon=${Sparkles} empty=${t("No skills here. An admin installs them for a role.")} />
     <//>
     ${admin && html`<${Card} title=${t("Model calls saved")}>${once(learned, ({ items }) => html`<${Savings} reports=${items} />`)}<//>`}`;

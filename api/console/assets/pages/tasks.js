@@ -1,7 +1,7 @@
 // The list of tasks.
 import { html, ListChecks } from "../lib/index.min.js";
 import { url } from "../kit/api.js";
-import { Filter, filtered, Filters } from "../kit/forms.js";
+import { Field, filtered, Filters } from "../kit/forms.js";
 import { POLL } from "../kit/hooks.js";
 import { t } from "../kit/language.js";
 import { Badge, Card, Heading, shortID, Time } from "../kit/parts.js";
@@ -29,9 +29,9 @@ export function TasksPage() {
   return html`<${Heading} title=${t("Tasks")} lead=${t("Yours, those that you were asked about, and those that you oversee.")} />
     <${Card}>
       <${Filters}>
-        <${Filter} name="status" label=${t("Status")} options=${[["", t("Any")], ...statuses.map((status) => [status, word(status)])]} />
-        <${Filter} name="requester" label=${t("Requester")} />
-        <${Filter} name="namespace" label=${t("Namespace")} />
+        <${Field} name="status" label=${t("Status")} options=${[["", t("Any")], ...statuses.map((status) => [status, word(status)])]} />
+        <${Field} name="requester" label=${t("Requester")} />
+        <${Field} name="namespace" label=${t("Namespace")} />
       <//>
       <${List} path=${filtered("/api/tasks", ["status", "requester", "namespace"])} every=${POLL} label=${t("Tasks")} columns=${columns}
         icon=${ListChecks} empty=${t("No tasks here yet. Start one in the chat, or run a skill.")} />

@@ -1,7 +1,7 @@
 // Searches and verifies the audit log.
 import { html, ShieldCheck, useState } from "../../lib/index.min.js";
 import { get, url } from "../../kit/api.js";
-import { Act, Filter, filtered, Filters } from "../../kit/forms.js";
+import { Act, Field, filtered, Filters } from "../../kit/forms.js";
 import { visible } from "../../kit/json.js";
 import { moment, t } from "../../kit/language.js";
 import { Card, Details, Icon, Notice, shortID } from "../../kit/parts.js";
@@ -38,7 +38,7 @@ export function Audit() {
   const verify = async () => (setReport(undefined), setReport(await get("/api/admin/audit/verify")));
   return html`<${Card} title=${t("Audit log")} actions=${html`<${Act} act=${verify}><${Icon} of=${ShieldCheck} />${t("Verify the log")}<//>`}>
     ${report && html`<${Report} of=${report} />`}
-    <${Filters}>${filters.map(([name, label, type]) => html`<${Filter} name=${name} label=${t(label)} type=${type} />`)}<//>
+    <${Filters}>${filters.map(([name, label, type]) => html`<${Field} name=${name} label=${t(label)} type=${type} />`)}<//>
     <${List} path=${filtered("/api/admin/audit", filters.map(([name]) => name))} label=${t("Audit log")} columns=${columns} empty=${t("Nothing matches.")} />
   <//>`;
 }

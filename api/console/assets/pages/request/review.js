@@ -1,12 +1,12 @@
 // All that a person needs to decide on a request. Its page and the chat both show this.
-import { html, useMemo, useState } from "../../lib/index.min.js";
+import { html, useLayoutEffect, useMemo, useState } from "../../lib/index.min.js";
 import { add, decimal, written } from "../../kit/decimal.js";
 import { visible } from "../../kit/json.js";
 import { plural, t } from "../../kit/language.js";
 import { Badge, Card, Code, Notice, Time } from "../../kit/parts.js";
 import { Answer, Consent, Reconcile, strikeOuts } from "./decide.js";
 import { hasWarning, isInvented, Lines } from "./lines.js";
-import { amountOf, outline, waitsFor } from "./row.js";
+import { amountOf, outline, struckBy, waitsFor } from "./row.js";
 
 /** Adds up as the service does: by tool and currency, and negative amounts apart. @param {API.Line[]} lines @returns {API.Total[]} */
 function totalsOf(lines) {
@@ -52,12 +52,12 @@ export function Review({ request, mayDecide, rows }) {
   const { calls, kind } = request;
   const open = request.status === "open";
   const deciding = open && mayDecide;
-  if (deciding) strikeOuts.set(request.id, struck);
+  useLayoutEffect(() => void (deciding && strikeOuts.set(request.id, struck)), [deciding, struck]);
   const consents = kind === "confirm" || kind === "approve";
   const [warned, invented] = useMemo(() => [calls.filter(hasWarning).length, calls.filter(isInvented).length], [calls]);
   // While it is open, others' strike-outs do not lower the total: enough further voters could still let those lines run.
   const kept = useMemo(() => {
-    const out = open ? struck : new Set(request.votes.flatMap((vote) => vote.skip ?? []));
+    const out = open ? struck : struckBy(request);
     return calls.filter((line) => !out.has(line.id));
   }, [request, struck]);
   const cut = kept.length < calls.length;

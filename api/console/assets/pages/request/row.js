@@ -25,15 +25,18 @@ export function waitsFor({ roles, quorum, votes, requester }) {
     : t("Waits for {user}", { user: requester });
 }
 
+/** The lines that an approved request leaves out. @param {API.Request} request */
+export const struckBy = ({ status, votes }) => new Set(status === "approved" ? votes.flatMap((vote) => vote.skip ?? []) : []);
+
 /** @param {{request: API.Request}} props */
 export function RequestRow({ request }) {
   const open = request.status === "open";
-  const struck = new Set(request.votes.flatMap((vote) => vote.skip ?? [])).size;
+  const struck = struckBy(request).size;
   const voters = request.votes.map((vote) => vote.voter).join(", ");
   return html`<a class="request-row" href=${url`/requests/${request.id}`}>
     <div>
       <p><strong>${titleOf(request)}</strong> <${Badge} of=${request.status} /></p>
-      <p class="gist">${outline(request)[1]}</p>
+      <p class="gist">${outline(request).slice(1).filter((line) => !line.startsWith("Why: ")).join(" · ")}</p>
       <p class="quiet">
         ${t("From {user}", { user: request.requester })} · <${Time} of=${request.created_at} />
         ${open ? ` · ${waitsFor(request)}` : voters && ` · ${t("Decided by {user}", { user: voters })}`}
