@@ -1,7 +1,7 @@
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 
-.PHONY: help install dist chaos soak fuzz conformance build demo test lint vendor tidy bench figures postgres node chromium
+.PHONY: help install dist chaos soak fuzz conformance build demo test lint vendor tidy bench figures postgres node chromium temporal
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -18,7 +18,7 @@ dist: ## Write the release archives and their checksums to dist/; PLATFORMS=linu
 demo: build postgres ## Run the example payment job
 	@bin/countersign demo
 
-test: postgres node chromium ## Run every test, on real Postgres, Temporal, MCP servers and a browser
+test: postgres node chromium temporal ## Run every test, on real Postgres, Temporal, MCP servers and a browser
 	go test -timeout 60m ./...
 	cd bench && go test ./...
 
@@ -61,7 +61,7 @@ figures: postgres ## Run every Go benchmark, for the figures on the other pages
 conformance: build postgres node ## Run the official MCP conformance suite, which needs Node.js 22 or later
 	@scripts/conformance
 
-postgres node chromium:
+postgres node chromium temporal:
 	@scripts/need $@
 
 %/node_modules: %/package-lock.json | node

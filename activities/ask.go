@@ -65,7 +65,7 @@ func (a *Activities) answer(ctx context.Context, step plan.Step, prompt string) 
 		request.System += " Reply with one JSON value and nothing else. It must fit this JSON Schema: " + asText(step.Schema)
 	}
 	for range askTries {
-		reply, failure := a.models.Complete(ctx, request)
+		reply, failure := a.complete(ctx, request)
 		usage.Add(reply.Usage)
 		if failure != nil {
 			return nil, usage, failure

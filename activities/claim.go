@@ -28,6 +28,7 @@ type claim struct {
 	giveUpAt time.Time
 	// guards is the number of the call that this read is the recheck of.
 	guards int
+	trace  string
 }
 
 func triesAllowed(work core.Work, call *core.Call) int {
@@ -83,7 +84,7 @@ func (s *shipment) claim(ctx context.Context, tx *store.TaskTx, landed []outcome
 		tx.Record(tx.Task.Requester, "call.claimed", call.Tool, store.Detail{
 			"call": call.ID(), "digest": call.Digest, "attempt": call.Attempt, "requests": call.Requests,
 		})
-		claims[i] = claim{call: *call, requester: tx.Task.Requester, namespace: tx.Task.Namespace, giveUpAt: tx.Began.Add(timeout), guards: s.guarded[call.N]}
+		claims[i] = claim{call: *call, requester: tx.Task.Requester, namespace: tx.Task.Namespace, giveUpAt: tx.Began.Add(timeout), guards: s.guarded[call.N], trace: progress.Trace}
 	}
 	tx.SaveCalls(calls, nil)
 	return claims, nil

@@ -9,6 +9,7 @@ import (
 
 	"countersign/internal/core"
 	"countersign/internal/sources"
+	"countersign/internal/telemetry"
 )
 
 const (
@@ -56,7 +57,7 @@ func (s *shipment) launch(c claim, landed chan<- outcome) {
 	go func() {
 		defer cancel()
 		came := c.unknown("Countersign met an internal error")
-		if err := Guarded(func() error { came = s.send(ctx, c); return nil }); err != nil {
+		if err := Guarded(func() error { came = s.observedSend(ctx, c); return nil }); err != nil {
 			s.log.Error("a call failed inside Countersign", "task", work.TaskID, "error", err)
 		}
 		if timer.Stop() {
@@ -73,7 +74,7 @@ func (a *Activities) send(ctx context.Context, c claim) outcome {
 	source := core.SourceOf(c.call.Tool)
 	result, err := a.sources.Send(ctx, sources.Call{
 		Source: source, Tool: c.call.Tool[len(source)+1:], Pin: c.call.Pin, Args: c.call.Args,
-		User: c.requester, Namespace: c.namespace, TaskID: c.call.TaskID, CallID: c.call.ID(), SendBy: c.giveUpAt,
+		User: c.requester, Namespace: c.namespace, TaskID: c.call.TaskID, CallID: c.call.ID(), SendBy: c.giveUpAt, Trace: telemetry.Parent(ctx),
 	})
 	if failure, known := errors.AsType[*sources.Failure](err); known {
 		return outcome{claim: c, failure: failure}

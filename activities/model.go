@@ -17,7 +17,7 @@ const cutOffNotice = "Your reply was cut off before its end, so nothing in it wa
 
 // AskModel takes one turn of the model and stores it. If two attempts race, the first to store wins.
 func (a *Activities) AskModel(ctx context.Context, work core.Work) (core.Chunk, error) {
-	if work.Step != "" {
+	if ctx = a.traced(ctx, work.TaskID); work.Step != "" {
 		return core.Chunk{}, a.askStep(ctx, work)
 	}
 	var watched atomic.Bool
@@ -39,7 +39,7 @@ func (a *Activities) takeTurn(ctx context.Context, work core.Work, watched *atom
 	}
 	stream, began := a.newTextStream(asking, work, standing.Task.Progress.Conversation != "", stop), time.Now()
 	request.OnText, request.OnRestart = stream.add, stream.restart
-	reply, failure := a.models.Complete(asking, request)
+	reply, failure := a.complete(asking, request)
 	stream.close()
 	waited := time.Since(began)
 	// One slow turn counts at once, and is forgotten by degrees.

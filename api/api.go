@@ -3,6 +3,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -17,6 +18,7 @@ import (
 	"countersign/internal/audit"
 	"countersign/internal/auth"
 	"countersign/internal/chat"
+	"countersign/internal/config"
 	"countersign/internal/core"
 	"countersign/internal/learning"
 	"countersign/internal/memory"
@@ -54,6 +56,11 @@ type Services struct {
 
 	Schedules *schedules.Service
 	Learning  *learning.Service
+
+	Operator Operator
+	Metrics  http.Handler
+	Limits   config.Limits
+	Load     *Load
 }
 
 type server struct {
@@ -76,6 +83,7 @@ func New(services Services) http.Handler {
 	s.toolRoutes()
 	s.userRoutes()
 	s.controlRoutes()
+	s.operatorRoutes()
 	s.notificationRoutes()
 	s.scheduleRoutes()
 	s.listRoutes()
@@ -103,19 +111,11 @@ func newServer(services Services) (*echo.Echo, *server) {
 	config.Security = []map[string][]string{{"key": {}}}
 	s := &server{Services: services, api: humaecho.NewV4(router, config)}
 	router.HTTPErrorHandler = s.writeError
-	router.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), plainJSON, s.guardSite, s.checkHost, s.authenticate)
-
-	health := operation(http.MethodGet, pathHealth, "getHealth", "Whether tasks can be accepted and run")
-	health.Security = []map[string][]string{{}}
-	route(s, health, func(ctx context.Context, _ core.Principal, _ *struct{}) (Health, error) {
-		return Health{Status: "ok"}, s.Ready(ctx)
-	})
+	s.Load = cmp.Or(s.Load, &Load{})
+	router.Use(observe, middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), s.limitRequests,
+		plainJSON, s.guardSite, s.checkHost, s.authenticate, s.limitBodies)
+	s.probeRoutes(router)
 	return router, s
-}
-
-// Health is the reply of a service that is ready.
-type Health struct {
-	Status string `json:"status"`
 }
 
 func operation(method, path, id, summary string) huma.Operation {

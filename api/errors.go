@@ -35,6 +35,7 @@ var statuses = map[core.Code]int{
 	core.CodeConflict:        http.StatusConflict,
 	core.CodeTooLarge:        http.StatusRequestEntityTooLarge,
 	core.CodeQuota:           http.StatusTooManyRequests,
+	core.CodeOverloaded:      http.StatusTooManyRequests,
 	core.CodeUnavailable:     http.StatusServiceUnavailable,
 	core.CodeInternal:        http.StatusInternalServerError,
 }
@@ -62,7 +63,7 @@ func refusal(status int, message string, faults ...error) huma.StatusError {
 	}
 	code := core.CodeInvalid
 	for known, its := range statuses {
-		if its == status && status != http.StatusUnprocessableEntity {
+		if its == status && known != core.CodeQuota && status != http.StatusUnprocessableEntity {
 			code = known
 		}
 	}
@@ -79,6 +80,9 @@ func (s *server) failure(ctx context.Context, operation string, err error) *Fail
 	}
 	if store.Unreachable(err) {
 		cause := core.Error{Code: core.CodeUnavailable, Message: "the database cannot be reached; try again, with the same Idempotency-Key if you sent one", Retryable: true}
+		if store.DiskFull(err) {
+			cause.Message = "the database's disk is full; try again once there is room"
+		}
 		return &Failure{Cause: cause, status: http.StatusServiceUnavailable}
 	}
 	return &Failure{Cause: core.Error{Code: core.CodeInternal, Message: "an internal error occurred; the service's log has it"}, status: http.StatusInternalServerError}

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"context"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
@@ -10,8 +12,15 @@ import (
 
 	"countersign/internal/admin"
 	"countersign/internal/core"
+	"countersign/internal/testkit/mcptest"
 	"countersign/internal/testkit/rig"
 )
+
+const backupVerify = `
+[[boundary.tool_overrides]]
+tool = "ledger.post_entry"
+verify = { tool = "ledger.find_entry", args = "{'memo': args.memo}", applied = "result.posted > 0", not_applied = "result.posted == 0" }
+`
 
 func backupRefused(t *testing.T, s *rig.Service, containing string, args ...string) {
 	t.Helper()
@@ -23,7 +32,10 @@ func backupRefused(t *testing.T, s *rig.Service, containing string, args ...stri
 func TestBackupAndRestore(t *testing.T) {
 	t.Parallel()
 	s, b := newLedger(t), newBank(t)
-	s.Serve(b.config("60s"))
+	s.Ledger.Add("find_entry", mcptest.Read, func(context.Context, json.RawMessage) (any, error) {
+		return map[string]int{"posted": len(s.Ledger.Calls("post_entry"))}, nil
+	})
+	s.Serve(b.config("60s") + backupVerify)
 	root := s.Admin(t)
 	alice, bob := s.Pair(t)
 
@@ -34,6 +46,8 @@ func TestBackupAndRestore(t *testing.T) {
 	b.awaitCall(t, "in flight")
 	cliOK(root, "killswitch", "on", "--source", "bank")
 	cleared := alice.Await(bankPay(alice, bob, bankPlain, "cleared"), core.StatusPaused)
+	cliOK(root, "killswitch", "on", "--source", "ledger")
+	verifiable := alice.Await(alice.Run(postStep), core.StatusPaused)
 	paidSince := alice.Run(bankStep("pay", bankPlain, "paid since", ""))
 	untouched := alice.Run(bankStep("pay", bankPlain, "untouched", ""))
 	alice.Do("POST", "/api/schedules", map[string]any{"name": "yearly", "cron": "0 9 1 1 *", "time_zone": "UTC", "plan": rig.Plan(balanceStep)})
@@ -48,9 +62,10 @@ func TestBackupAndRestore(t *testing.T) {
 
 	// The world moves on.
 	release()
+	cliOK(root, "killswitch", "off", "--source", "ledger")
 	cliOK(root, "killswitch", "off", "--source", "bank")
 	bob.Decide(paidSince, core.KindApprove, core.DecisionApprove)
-	for _, task := range []core.Task{inFlight, cleared, paidSince} {
+	for _, task := range []core.Task{inFlight, cleared, paidSince, verifiable} {
 		alice.Await(task, core.StatusSucceeded)
 	}
 	s.Stop()
@@ -66,7 +81,7 @@ func TestBackupAndRestore(t *testing.T) {
 	s.Write("damaged.zip", string(whole))
 	backupRefused(t, s, "not a whole backup", "restore", "damaged.zip")
 
-	assert.Contains(t, cliOK(root, "restore", "one.zip"), "1 schedule paused. Of 4 open tasks, 2 writes must be reconciled now")
+	assert.Contains(t, cliOK(root, "restore", "one.zip"), "1 schedule paused. Of 5 open tasks, 3 writes must be reconciled now")
 	s.Start()
 	assert.True(t, rig.Get[admin.Degradation](root, "/api/admin/degrade").KillSwitch)
 	assert.Equal(t, done.Output, alice.Task(done).Output)
@@ -74,6 +89,9 @@ func TestBackupAndRestore(t *testing.T) {
 		assert.Contains(t, bob.Request(task, core.KindReconcile).Summary, "restored from a backup")
 	}
 	cliOK(root, "killswitch", "off")
+	cliOK(root, "killswitch", "off", "--source", "ledger")
+	alice.Await(verifiable, core.StatusSucceeded)
+	assert.Len(t, s.Ledger.Calls("post_entry"), 1, "a read settled it, and nobody was asked")
 	cliOK(root, "killswitch", "off", "--source", "bank")
 	bob.Decide(paidSince, core.KindApprove, core.DecisionApprove)
 	bob.Decide(untouched, core.KindApprove, core.DecisionApprove)

@@ -9,7 +9,7 @@ import (
 
 	"countersign/boundary"
 	"countersign/internal/auth"
-	"countersign/internal/sources"
+	"countersign/internal/core"
 	"countersign/internal/store"
 )
 
@@ -20,7 +20,7 @@ type Service struct {
 	users  *auth.Service
 	log    *slog.Logger
 	// Health reports on each source. It is set once the sources, which report to this Service, exist.
-	Health func() []sources.Health
+	Health func() []core.SourceHealth
 
 	mu sync.Mutex
 	// broken says, by source, why some of its tools were left out.

@@ -21,21 +21,27 @@ const (
 
 // Degradation is how far the service's reach has shrunk.
 type Degradation struct {
-	Mode       string         `json:"mode" enum:"normal,source_degraded,memoria_readonly_chat,kill_switch"`
-	KillSwitch bool           `json:"kill_switch" doc:"Whether the global switch is on."`
-	Switches   []core.Switch  `json:"kill_switches" doc:"Every switch that is on, the narrower ones too."`
-	Sources    []SourceHealth `json:"sources"`
+	Mode       string              `json:"mode" enum:"normal,source_degraded,memoria_readonly_chat,kill_switch"`
+	KillSwitch bool                `json:"kill_switch" doc:"Whether the global switch is on."`
+	Switches   []core.Switch       `json:"kill_switches" doc:"Every switch that is on, the narrower ones too."`
+	Sources    []core.SourceHealth `json:"sources"`
 }
 
-// SourceHealth is how one source is doing.
-type SourceHealth struct {
-	Name                string   `json:"name"`
-	Unhealthy           bool     `json:"unhealthy"`
-	ConsecutiveFailures int      `json:"consecutive_failures"`
-	LastError           string   `json:"last_error"`
-	Protocol            string   `json:"protocol,omitempty" doc:"The MCP revision in use."`
-	Broken              []string `json:"broken_tools,omitempty" doc:"Why some of its tools are left out."`
+// Describe adds what the pins know to the health of this process's own sources.
+func (s *Service) Describe(own []sources.Health) []core.SourceHealth {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all := make([]core.SourceHealth, len(own))
+	for i, h := range own {
+		all[i] = core.SourceHealth{
+			Name: h.Name, Unhealthy: h.Unhealthy, ConsecutiveFailures: h.ConsecutiveFailures, LastError: h.LastError, Protocol: h.Protocol, Broken: s.broken[h.Name],
+		}
+	}
+	return all
 }
+
+// AllOut reports whether there are configured sources, and every one is out.
+func (s *Service) AllOut() bool { return s.mode(nil) == ModeChatOnly }
 
 // Degradation reports on the sources and switches that concern the caller.
 func (s *Service) Degradation(ctx context.Context, caller core.Principal) (Degradation, error) {
@@ -44,7 +50,7 @@ func (s *Service) Degradation(ctx context.Context, caller core.Principal) (Degra
 		return Degradation{}, err
 	}
 	concerns := func(namespace core.Namespace) bool { return slices.ContainsFunc(caller.Namespaces, namespace.Related) }
-	report := Degradation{Switches: []core.Switch{}, Sources: []SourceHealth{}, Mode: s.mode(authority.Switches)}
+	report := Degradation{Switches: []core.Switch{}, Sources: []core.SourceHealth{}, Mode: s.mode(authority.Switches)}
 	report.KillSwitch = report.Mode == ModeKillSwitch
 	for _, on := range authority.Switches {
 		if concerns(on.Namespace) {
@@ -53,10 +59,7 @@ func (s *Service) Degradation(ctx context.Context, caller core.Principal) (Degra
 	}
 	for _, health := range s.Health() {
 		if home, _ := s.policy.Source(health.Name); concerns(home.Namespace) {
-			s.mu.Lock()
-			broken := s.broken[health.Name]
-			s.mu.Unlock()
-			report.Sources = append(report.Sources, SourceHealth{health.Name, health.Unhealthy, health.ConsecutiveFailures, health.LastError, health.Protocol, broken})
+			report.Sources = append(report.Sources, health)
 		}
 	}
 	return report, nil
@@ -67,9 +70,9 @@ func (s *Service) mode(switches []core.Switch) string {
 	switch {
 	case slices.ContainsFunc(switches, func(on core.Switch) bool { return on.Source == "" && on.Namespace == core.Everywhere }):
 		return ModeKillSwitch
-	case !slices.ContainsFunc(health, func(h sources.Health) bool { return h.Unhealthy }):
+	case !slices.ContainsFunc(health, func(h core.SourceHealth) bool { return h.Unhealthy }):
 		return ModeNormal
-	case slices.ContainsFunc(health, func(h sources.Health) bool { return !h.Unhealthy }):
+	case slices.ContainsFunc(health, func(h core.SourceHealth) bool { return !h.Unhealthy }):
 		return ModeDegraded
 	}
 	return ModeChatOnly

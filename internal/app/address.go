@@ -17,16 +17,16 @@ func urlLock(dataDir string, options ...flock.Option) *flock.Flock {
 }
 
 // publishURL tells the clients beside the service where it is, until the service ends in any way.
-func (a *App) publishURL() error {
-	if err := os.WriteFile(URLFile(a.Dir), []byte(a.URL+"\n"), 0o600); err != nil {
-		return err
-	}
+func (a *App) publishURL() (withdraw func(), err error) {
 	lock := urlLock(a.Dir)
-	a.onClose(func() {
+	withdraw = func() {
 		os.Remove(URLFile(a.Dir))
 		lock.Close()
-	})
-	return lock.Lock()
+	}
+	if err := os.WriteFile(URLFile(a.Dir), []byte(a.URL+"\n"), 0o600); err != nil {
+		return withdraw, err
+	}
+	return withdraw, lock.Lock()
 }
 
 // RunningURL is the address of the service that runs on a data folder, or "" if none does.

@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
-	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -25,6 +24,7 @@ import (
 	"countersign/internal/notify"
 	"countersign/internal/sources"
 	"countersign/internal/tasks"
+	"countersign/internal/telemetry"
 	"countersign/worker"
 )
 
@@ -43,7 +43,26 @@ type App struct {
 	temporal       client.Client
 	memory         *memory.Service
 	temporalFailed <-chan error
-	serveFailed    chan error
+	failed         chan error
+	port           int
+	// life ends when the service begins to stop, and with it waits and streams. stopServing then closes the API.
+	life        context.Context
+	endLife     context.CancelFunc
+	stopServing func()
+	load        api.Load
+
+	self core.Process
+	// peers is kept only by an API process.
+	peers atomic.Pointer[[]core.Process]
+
+	// reloading guards reloads, and all that a reload replaces. The first lasting closers outlive one.
+	reloading   sync.Mutex
+	reloads     int64
+	lasting     int
+	current     atomic.Pointer[generation]
+	reloadError atomic.Pointer[string]
+	// stalled is true while a reload has stopped the old parts and cannot start the new.
+	stalled atomic.Bool
 }
 
 // Start returns once tasks can be accepted and run. ctx bounds only the start.
@@ -58,14 +77,24 @@ func Start(ctx context.Context, opts Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	app := &App{Data: data, serveFailed: make(chan error, 1)}
+	app := &App{Data: data, failed: make(chan error, 1), self: newProcess(opts.Role), stopServing: func() {}}
+	app.life, app.endLife = context.WithCancel(context.Background())
 	if err := app.start(ctx); err != nil {
+		app.Close()
 		return nil, data.abandon(err)
 	}
 	return app, nil
 }
 
-func (a *App) start(ctx context.Context) error {
+func (a *App) start(ctx context.Context) (err error) {
+	// A reload that is asked for meanwhile must find the service whole, or ended.
+	a.reloading.Lock()
+	defer func() {
+		if err != nil {
+			a.endLife()
+		}
+		a.reloading.Unlock()
+	}()
 	listener, err := a.listen()
 	if err != nil {
 		return err
@@ -73,7 +102,24 @@ func (a *App) start(ctx context.Context) error {
 	if err := a.connect(ctx); err != nil {
 		return err
 	}
-	self, err := a.installation(ctx, listener.Addr().(*net.TCPAddr).Port)
+	for _, step := range []func(context.Context) error{a.observe, a.connectTemporal, a.joinPeers} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	a.lasting = len(a.closers)
+	if err := a.run(ctx); err != nil {
+		return err
+	}
+	if _, err := a.report(ctx); err != nil {
+		return err
+	}
+	return a.openAPI(listener)
+}
+
+// run starts all that follows from the configuration's changeable part. A reload stops it, and calls run again.
+func (a *App) run(ctx context.Context) error {
+	self, err := a.installation(ctx, a.port)
 	if err != nil {
 		return err
 	}
@@ -84,9 +130,6 @@ func (a *App) start(ctx context.Context) error {
 	admins := a.startSources(policy, self.Paths)
 	connecting, cancel := context.WithTimeout(ctx, sourceWait)
 	defer cancel()
-	if err := a.connectTemporal(ctx); err != nil {
-		return err
-	}
 	a.Sources.WaitReady(connecting)
 	a.learning = learning.New(a.Store, a.Skills, a.secrets.Mask, a.log)
 	if a.opts.Role != RoleAPI {
@@ -97,7 +140,7 @@ func (a *App) start(ctx context.Context) error {
 		}
 		a.onClose(stop)
 	}
-	return a.serve(listener, policy, admins)
+	return a.serve(policy, admins)
 }
 
 func (a *App) listen() (net.Listener, error) {
@@ -115,7 +158,7 @@ func (a *App) listen() (net.Listener, error) {
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
-	a.URL = "http://" + address.String()
+	a.URL, a.port = "http://"+address.String(), address.Port
 	return listener, nil
 }
 
@@ -124,23 +167,32 @@ func (a *App) PublicURL() string { return cmp.Or(a.opts.Config.PublicURL, a.URL)
 
 func (a *App) startSources(policy *boundary.Policy, hidden []string) *admin.Service {
 	cfg, admins := a.opts.Config, admin.New(a.Store, policy, a.Users, a.log)
-	a.Sources = sources.New(cfg.Sources, sources.Options{
+	own := cfg.Sources
+	if a.opts.Role == RoleAPI {
+		own = nil
+	}
+	pool := sources.New(own, sources.Options{
 		AgentID: cfg.AgentID, Dir: cfg.Dir, Hidden: hidden, Logger: a.log, Mask: a.secrets.Mask,
 		OnTools: admins.RecordTools, OnHealth: admins.RecordHealth,
 	})
-	admins.Health = a.Sources.Health
-	a.startMemory(policy)
+	a.Sources, admins.Health = pool, func() []core.SourceHealth { return admins.Describe(pool.Health()) }
+	if a.opts.Role == RoleAPI {
+		admins.Health = func() []core.SourceHealth { return a.workersHealth(cfg.Sources) }
+	}
+	a.startMemory(policy, admins.AllOut)
 	a.Sources.Start()
 	a.onClose(a.Sources.Close)
 	return admins
 }
 
-func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admin.Service) error {
+func (a *App) serve(policy *boundary.Policy, admins *admin.Service) error {
 	running, stop := context.WithCancel(context.Background())
 	services := api.Services{
-		Tasks: tasks.New(running, a.Store, policy, a.Skills, a.temporal, a.log), Users: a.Users, Skills: a.Skills, Admin: admins, Audit: a.Audit,
+		Tasks: tasks.New(a.life, a.Store, policy, a.Skills, a.temporal, a.log), Users: a.Users, Skills: a.Skills, Admin: admins, Audit: a.Audit,
 		Ready: a.ready, Mask: a.secrets.Mask, Log: a.log, Site: a.site(), Learning: a.learning,
+		Operator: a, Metrics: telemetry.Handler(a.gauges), Limits: a.opts.Config.Limits, Load: &a.load,
 	}
+	services.Tasks.Admit = a.admission().admit
 	services.Notify = notify.New(a.Store, a.opts.Config.Receivers, a.PublicURL(), a.secrets.Mask, a.log)
 	var err error
 	if services.Schedules, err = a.startSchedules(services.Tasks); err != nil {
@@ -153,56 +205,18 @@ func (a *App) serve(listener net.Listener, policy *boundary.Policy, admins *admi
 	if a.opts.Role == RoleWorker {
 		routes = api.NewHealthOnly
 	}
-	server := &http.Server{
-		Handler: routes(services), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
-	}
+	pool := a.Sources
+	a.current.Store(&generation{policy.Digest, routes(services), func() []core.SourceHealth { return admins.Describe(pool.Health()) }})
 	var background sync.WaitGroup
 	background.Go(func() { services.Tasks.Sweep(running) })
 	background.Go(func() { a.memory.Run(running) })
-	background.Go(func() { a.watchOthers(running) })
 	background.Go(func() { services.Notify.Run(running) })
 	background.Go(func() { services.Schedules.Sweep(running) })
 	background.Go(func() { a.learning.Watch(running, a.temporal) })
-	background.Go(func() { a.serveFailed <- server.Serve(listener) })
+	background.Go(func() { a.enforceRetention(running, a.opts.Config.Retention) })
 	a.onClose(func() {
 		stop()
-		finishing, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-		defer cancel()
-		if server.Shutdown(finishing) != nil {
-			server.Close()
-		}
 		background.Wait()
 	})
-	return a.publishURL()
-}
-
-func (a *App) ready(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	if a.Store.Ping(ctx) != nil {
-		return &core.Error{Code: core.CodeUnavailable, Message: "Postgres does not answer", Retryable: true}
-	}
-	if _, err := a.temporal.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
-		return &core.Error{Code: core.CodeUnavailable, Message: "Temporal does not answer", Retryable: true}
-	}
 	return nil
-}
-
-// Wait returns nil when ctx ends, or sooner the reason why the service cannot go on.
-func (a *App) Wait(ctx context.Context) error {
-	var postgresEnded <-chan struct{}
-	if a.private != nil {
-		postgresEnded = a.private.Done()
-	}
-	select {
-	case <-ctx.Done():
-		return nil
-	case <-postgresEnded:
-		return errors.New("the private Postgres has stopped and cannot be started again; the log above says why")
-	case err := <-a.temporalFailed:
-		return fmt.Errorf("the embedded Temporal has stopped: %w", err)
-	case err := <-a.serveFailed:
-		return fmt.Errorf("the API has stopped: %w", err)
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/google/renameio/v2/maybe"
 
@@ -65,6 +66,8 @@ type Data struct {
 	secrets     core.Secrets
 	databaseURL string
 	private     *postgres.Server
+	// logSecrets follows secrets, for a log that outlives a reload.
+	logSecrets atomic.Pointer[core.Secrets]
 	// closers run in reverse order.
 	closers []func()
 }
@@ -89,8 +92,9 @@ func lockData(opts Options) (*Data, error) {
 	if err != nil {
 		return nil, err
 	}
-	data := &Data{opts: opts, closers: []func(){unlock}, secrets: core.Secrets{}.With(append(opts.Config.Secrets(), opts.AdminKey)...)}
-	data.log = maskedLogger(opts.Log, data.secrets)
+	data := &Data{opts: opts, closers: []func(){unlock}}
+	data.learnSecrets(append(opts.Config.Secrets(), opts.AdminKey))
+	data.log = maskedLogger(opts.Log, func(text string) string { return data.logSecrets.Load().Mask(text) })
 	if data.Dir, err = filepath.Abs(opts.DataDir); err != nil {
 		return nil, data.abandon(err)
 	}
@@ -109,6 +113,23 @@ func (d *Data) connect(ctx context.Context) (err error) {
 		return err
 	}
 	d.onClose(d.Audit.Start())
+	if err := d.usePolicy(ctx); err != nil {
+		return err
+	}
+	d.Users = auth.New(d.Store, d.log)
+	return d.Users.Bootstrap(ctx, d.opts.AdminKey, func(secret string) error {
+		d.AdminKeyFile = KeyFile(d.opts.DataDir, auth.AdminID)
+		return KeepKey(d.Dir, auth.AdminID, secret)
+	})
+}
+
+// learnSecrets adds to the secrets. One that a reload has replaced may still be worth stealing.
+func (d *Data) learnSecrets(more []string) {
+	d.secrets = d.secrets.With(more...)
+	d.logSecrets.Store(new(d.secrets))
+}
+
+func (d *Data) usePolicy(ctx context.Context) error {
 	policy, err := compile(d.opts.Config, boundary.Installation{})
 	if err != nil {
 		return err
@@ -116,11 +137,8 @@ func (d *Data) connect(ctx context.Context) (err error) {
 	if err := d.Store.UsePolicy(ctx, store.Policy{Digest: policy.Digest, Text: policy.Text, Secrets: d.secrets, Subscriptions: d.opts.Config.Subscriptions()}); err != nil {
 		return fmt.Errorf("record the policy: %w", err)
 	}
-	d.Users, d.Skills = auth.New(d.Store, d.log), skills.NewMarket(d.Store, policy)
-	return d.Users.Bootstrap(ctx, d.opts.AdminKey, func(secret string) error {
-		d.AdminKeyFile = KeyFile(d.opts.DataDir, auth.AdminID)
-		return KeepKey(d.Dir, auth.AdminID, secret)
-	})
+	d.Skills = skills.NewMarket(d.Store, policy)
+	return nil
 }
 
 func (d *Data) startPostgres(ctx context.Context) (err error) {
@@ -153,11 +171,14 @@ func KeepKey(dataDir, user, secret string) error {
 func (d *Data) onClose(closer func()) { d.closers = append(d.closers, closer) }
 
 // Close stops all that was started, the latest first.
-func (d *Data) Close() {
-	for _, closer := range slices.Backward(d.closers) {
+func (d *Data) Close() { d.closeDownTo(0) }
+
+// closeDownTo stops all but the first few things that were started.
+func (d *Data) closeDownTo(kept int) {
+	for _, closer := range slices.Backward(d.closers[kept:]) {
 		closer()
 	}
-	d.closers = nil
+	d.closers = d.closers[:kept]
 }
 
 // abandon closes what a failed start had opened, and returns its error with secrets masked.

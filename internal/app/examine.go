@@ -55,7 +55,7 @@ func (e *examination) warn(part, text string) {
 
 // Examine tries each thing that a configuration relies on, and changes none of them.
 // A stdio source among running is not started a second time.
-func Examine(ctx context.Context, cfg *config.Config, dataDir string, running []admin.SourceHealth) []Finding {
+func Examine(ctx context.Context, cfg *config.Config, dataDir string, running []core.SourceHealth) []Finding {
 	ctx, cancel := context.WithTimeout(ctx, examineTimeout)
 	defer cancel()
 	e := &examination{cfg: cfg, secrets: core.Secrets{}.With(cfg.Secrets()...)}
@@ -83,17 +83,17 @@ func (e *examination) stores(ctx context.Context, dataDir string) {
 		e.add("Postgres", "private, from "+programs, err)
 	}
 	if settings := e.cfg.Temporal; settings.Address != "" {
-		temporal, err := DialTemporal(ctx, settings, maskedLogger(nil, e.secrets))
+		temporal, err := DialTemporal(ctx, settings, maskedLogger(nil, e.secrets.Mask))
 		if e.add("Temporal", "it answers at "+settings.Address, err); err == nil {
 			temporal.Close()
 		}
 	}
 }
 
-func (e *examination) sources(ctx context.Context, dataDir string, running []admin.SourceHealth) {
+func (e *examination) sources(ctx context.Context, dataDir string, running []core.SourceHealth) {
 	var untried []config.Source
 	for _, source := range e.cfg.Sources {
-		at := slices.IndexFunc(running, func(health admin.SourceHealth) bool { return health.Name == source.Name })
+		at := slices.IndexFunc(running, func(health core.SourceHealth) bool { return health.Name == source.Name })
 		if at >= 0 && source.Command != "" {
 			e.add("source "+source.Name, "the running service has started it", errorFrom(running[at].LastError))
 		} else {

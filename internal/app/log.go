@@ -3,27 +3,25 @@ package app
 import (
 	"context"
 	"log/slog"
-
-	"countersign/internal/core"
 )
 
-func maskedLogger(handler slog.Handler, secrets core.Secrets) *slog.Logger {
+func maskedLogger(handler slog.Handler, mask func(string) string) *slog.Logger {
 	if handler == nil {
 		return slog.New(slog.DiscardHandler)
 	}
-	return slog.New(masking{handler, secrets, slog.LevelDebug})
+	return slog.New(masking{handler, mask, slog.LevelDebug})
 }
 
 // quieter drops what a library logs below a warning.
 func quieter(log *slog.Logger) *slog.Logger {
-	return slog.New(masking{Handler: log.Handler(), floor: slog.LevelWarn})
+	return slog.New(masking{Handler: log.Handler(), hide: func(text string) string { return text }, floor: slog.LevelWarn})
 }
 
 // masking hides secrets in every message and value, whichever part of the service wrote it.
 type masking struct {
 	slog.Handler
-	secrets core.Secrets
-	floor   slog.Level
+	hide  func(string) string
+	floor slog.Level
 }
 
 func (m masking) Enabled(ctx context.Context, level slog.Level) bool {
@@ -31,7 +29,7 @@ func (m masking) Enabled(ctx context.Context, level slog.Level) bool {
 }
 
 func (m masking) Handle(ctx context.Context, record slog.Record) error {
-	masked := slog.NewRecord(record.Time, record.Level, m.secrets.Mask(record.Message), record.PC)
+	masked := slog.NewRecord(record.Time, record.Level, m.hide(record.Message), record.PC)
 	record.Attrs(func(attr slog.Attr) bool {
 		masked.AddAttrs(m.mask(attr))
 		return true
@@ -56,7 +54,7 @@ func (m masking) WithGroup(name string) slog.Handler {
 func (m masking) mask(attr slog.Attr) slog.Attr {
 	switch value := attr.Value.Resolve(); value.Kind() {
 	case slog.KindString, slog.KindAny, slog.KindGroup:
-		return slog.String(attr.Key, m.secrets.Mask(value.String()))
+		return slog.String(attr.Key, m.hide(value.String()))
 	default:
 		return attr
 	}

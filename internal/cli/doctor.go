@@ -9,6 +9,7 @@ import (
 	"countersign/internal/admin"
 	"countersign/internal/app"
 	"countersign/internal/client"
+	"countersign/internal/core"
 )
 
 func (s *session) doctorCommand() *cobra.Command {
@@ -31,7 +32,7 @@ func (s *session) doctorCommand() *cobra.Command {
 }
 
 // runningSources asks the service on the data folder, if there is one, what it has started.
-func (s *session) runningSources(ctx context.Context) []admin.SourceHealth {
+func (s *session) runningSources(ctx context.Context) []core.SourceHealth {
 	api, err := s.connect()
 	if err != nil || !s.isLocal(api) {
 		return nil

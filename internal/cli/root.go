@@ -138,6 +138,8 @@ func (s *session) root() *cobra.Command {
 		s.auditCommand(),
 		s.killSwitchCommand(),
 		s.quotaCommand(),
+		s.reloadCommand(),
+		s.processesCommand(),
 		s.notificationsCommand(),
 	)
 	return root

@@ -58,6 +58,7 @@ func (s *session) serveCommand() *cobra.Command {
 		}
 		options := s.appOptions(cfg, slog.LevelInfo)
 		options.Role = app.Role(role)
+		reloadOnHangup := catchHangups(ctx)
 		service, err := app.Start(ctx, options)
 		if err != nil {
 			return err
@@ -75,6 +76,7 @@ func (s *session) serveCommand() *cobra.Command {
 				s.say("Sign in with this link, which works once, within %.0f minutes:\n  %s", auth.LinkLife.Minutes(), link)
 			}
 		}
+		go reloadOnHangup(service)
 		return service.Wait(ctx)
 	})
 	cmd.Flags().StringVar(&role, "role", string(app.RoleAll), "all, api or worker")

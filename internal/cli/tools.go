@@ -32,7 +32,7 @@ func (s *session) toolsCommand() *cobra.Command {
 func (s *session) listSources(ctx context.Context, api client.Client, _ []string) error {
 	report, err := client.Get[admin.Degradation](ctx, api, "/api/admin/degrade")
 	var problems []string
-	err = table(s, report.Sources, err, "SOURCE\tSTATE\tMCP", func(h admin.SourceHealth) []any {
+	err = table(s, report.Sources, err, "SOURCE\tSTATE\tMCP", func(h core.SourceHealth) []any {
 		state := "up"
 		if h.Unhealthy {
 			state = "out"

@@ -29,6 +29,7 @@ func (r *reader) check() {
 	r.checkSources()
 	r.checkBoundary()
 	r.checkReceivers()
+	r.checkOperations()
 	c.eachPath(func(key string, path *string) {
 		r.require(*path != "", key, "must not be empty")
 		r.require(!strings.HasPrefix(*path, "~"), key, "~ is not expanded; write ${HOME}")

@@ -24,6 +24,10 @@ type Config struct {
 
 	Receivers []Receiver `toml:"notify"`
 
+	Limits    Limits    `toml:"limits"`
+	Retention Retention `toml:"retention"`
+	Tracing   Tracing   `toml:"tracing"`
+
 	// Memoria is its URL, or empty if memory is kept in Postgres alone.
 	Memoria    string `toml:"server"`
 	MemoriaKey string `toml:"memoria_admin_key"`

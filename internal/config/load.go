@@ -85,6 +85,7 @@ func (c *Config) fillDefaults() {
 	c.AgentID = cmp.Or(c.AgentID, "default")
 	c.Host = cmp.Or(c.Host, "127.0.0.1")
 	c.SessionLife.Duration = cmp.Or(c.SessionLife.Duration, defaultSessionLife)
+	c.fillOperations()
 
 	override := strings.TrimSpace(os.Getenv(apiKeyVariable))
 	c.hidden = append(c.hidden, c.APIKey, c.LLM.APIKey, c.MemoriaKey) // overridden keys are still keys

@@ -85,6 +85,9 @@ func TestEveryKeyIsRead(t *testing.T) {
 				Approvers: "controller", Quorum: 2, Expires: span(48 * time.Hour),
 			}},
 		},
+		Limits:    Limits{Requests: 500, BodiesMB: 64, RunningTasks: 200, FreeDiskMB: 1024},
+		Retention: Retention{Tasks: core.Duration{Duration: 8760 * time.Hour}, Conversations: core.Duration{Duration: 720 * time.Hour}},
+		Tracing:   Tracing{Endpoint: "http://127.0.0.1:4317", Sample: new(0.25)},
 	}, c)
 }
 
@@ -95,6 +98,8 @@ func TestDefaults(t *testing.T) {
 		AgentID: "default", Host: "127.0.0.1", Port: 9753, Dir: dir, Temporal: Temporal{Namespace: "countersign"},
 		SessionLife: core.Duration{Duration: 12 * time.Hour},
 		LLM:         LLM{RetryFor: core.Duration{Duration: 15 * time.Minute}, MaxRounds: 25},
+		Limits:      Limits{Requests: 10_000, BodiesMB: 128, RunningTasks: 10_000, FreeDiskMB: 256},
+		Tracing:     Tracing{Sample: new(1.0)},
 	}
 	assert.EqualExportedValues(t, want, Default())
 	want.Path = filepath.Join(dir, "agent.toml")

@@ -17,6 +17,7 @@ const maxPerValue = 64
 func (c *Config) Secrets() []string {
 	found := append([]string{c.APIKey, c.MemoriaKey, c.Temporal.APIKey, c.OIDC.ClientSecret}, c.hidden...)
 	found = append(found, secretsIn(c.Database.URL)...)
+	found = append(found, secretsIn(c.Tracing.Endpoint)...)
 	found = append(found, secretsIn(c.Memoria)...)
 	for _, provider := range append([]Provider{c.LLM.Provider}, c.LLM.Fallbacks...) {
 		found = append(found, provider.Secrets()...)

@@ -19,6 +19,7 @@ const (
 	CodeConflict        Code = "conflict"
 	CodeTooLarge        Code = "too_large"
 	CodeQuota           Code = "quota_exceeded"
+	CodeOverloaded      Code = "overloaded"
 	CodeUnavailable     Code = "unavailable"
 	CodeInternal        Code = "internal"
 )
@@ -50,6 +51,11 @@ func (e *Error) Error() string { return e.Message }
 // Errorf returns an Error that is not retryable.
 func Errorf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Overloaded refuses a request that nothing is wrong with but its timing.
+func Overloaded(format string, args ...any) *Error {
+	return &Error{Code: CodeOverloaded, Message: fmt.Sprintf(format, args...) + "; try again shortly", Retryable: true}
 }
 
 // CodeOf returns the code of the Error in err's chain, or CodeInternal.

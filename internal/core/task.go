@@ -98,6 +98,8 @@ type Progress struct {
 	Outage *Outage `json:"outage,omitempty"`
 	// Secrets are credentials that the task's tools have returned.
 	Secrets []string `json:"secrets,omitempty"`
+	// Trace is the W3C traceparent of its submission, if that was traced.
+	Trace string `json:"trace,omitempty"`
 	// Restored names the last restore that took the task back in time.
 	Restored string `json:"restored,omitempty"`
 	// Conversation is the one that the task came from, and Place the number of its message there.

@@ -18,6 +18,8 @@ const (
 	MetaNamespace = "countersign/namespace"
 	MetaTaskID    = "countersign/task-id"
 	MetaCallID    = "countersign/call-id"
+	// MetaTrace is there only while tracing is on.
+	MetaTrace = "traceparent"
 )
 
 // Call is one tools/call.
@@ -31,6 +33,8 @@ type Call struct {
 	TaskID, CallID string
 	// SendBy, if set, is the last moment at which sending may begin.
 	SendBy time.Time
+	// Trace, if set, lets the source join the trace.
+	Trace string
 }
 
 // Send delivers call to its tool at most once, and waits for the answer until ctx ends. The source's
@@ -74,9 +78,12 @@ func (s *source) send(ctx context.Context, call Call) (result core.Result, failu
 	if !c.acquire() {
 		return result, s.failure(NotSent, errors.New("the session ended")), true
 	}
+	meta := map[string]any{MetaUser: call.User, MetaNamespace: call.Namespace, MetaTaskID: call.TaskID, MetaCallID: call.CallID}
+	if call.Trace != "" {
+		meta[MetaTrace] = call.Trace
+	}
 	raw, err := c.request(ctx, &exchange{sendBy: call.SendBy}, mcp.MethodToolsCall, params{
-		Name: call.Tool, Arguments: call.Args, tool: headerBindings(l.byName[call.Tool]),
-		Meta: map[string]any{MetaUser: call.User, MetaNamespace: call.Namespace, MetaTaskID: call.TaskID, MetaCallID: call.CallID},
+		Name: call.Tool, Arguments: call.Args, tool: headerBindings(l.byName[call.Tool]), Meta: meta,
 	})
 	c.release()
 	if err == nil {

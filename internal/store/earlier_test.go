@@ -32,28 +32,6 @@ func twoProcesses(t *testing.T) (processes [2]*store.Store) {
 	return processes
 }
 
-func TestAWatcherHearsOfAnotherProcess(t *testing.T) {
-	ctx, processes := t.Context(), twoProcesses(t)
-	task := core.Task{ID: "task", Requester: session.User, KeyID: "key", Status: core.StatusRunning, Rights: core.Rights{Roles: []string{}}}
-	require.NoError(t, processes[0].CreateTask(ctx, &store.Submission{Task: task}, func(tx *store.Tx) error {
-		tx.PutKey(core.Key{ID: task.KeyID, User: task.Requester}, "hash")
-		return nil
-	}))
-	changes, stop := processes[1].Watch(task.ID)
-	defer stop()
-	look := processes[1].LookForChanges()
-	require.NoError(t, look(ctx))
-	<-changes.Events
-	require.NoError(t, look(ctx))
-	require.Empty(t, changes.Events)
-	require.NoError(t, processes[0].WithTask(ctx, task.ID, func(tx *store.TaskTx) error {
-		tx.Emit(core.EventText, core.TextEvent{Text: "a token"})
-		return nil
-	}))
-	require.NoError(t, look(ctx))
-	require.Len(t, changes.Events, 1)
-}
-
 func TestEveryProcessSeesTheSameConversation(t *testing.T) {
 	ctx, processes := t.Context(), twoProcesses(t)
 	dice, stored := rand.New(rand.NewPCG(3, 4)), []string{}

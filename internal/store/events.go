@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
@@ -17,8 +15,8 @@ func (r Reader) Events(ctx context.Context, taskID string, after int64, limit in
 		`SELECT seq, type, data FROM events WHERE task_id = $1 AND seq > $2 ORDER BY seq LIMIT $3`, taskID, after, limit)
 }
 
-// Changes receive when this process changes a task, or LookForChanges finds that another has.
-// A watcher also looks from time to time.
+// Changes receive when a task changes. Word of another process's change can be lost, so a
+// watcher also looks from time to time.
 type Changes struct {
 	// Events receives for each addition to the task's stream, and Status for a new status only.
 	Events, Status chan struct{}
@@ -49,6 +47,10 @@ func (s *Store) Watch(taskID string) (changes Changes, stop func()) {
 type watchers struct {
 	sync.Mutex
 	byTask map[string]map[Changes]bool
+	// toTell holds the tasks that other processes have yet to hear of, and whether their status changed.
+	// It is nil unless changes are shared.
+	toTell map[string]bool
+	untold chan struct{}
 }
 
 func (w *watchers) tell(taskID string, events []core.Event) {
@@ -57,39 +59,18 @@ func (w *watchers) tell(taskID string, events []core.Event) {
 	}
 	w.Lock()
 	defer w.Unlock()
-	for changes := range w.byTask[taskID] {
-		if signal(changes.Events); events[len(events)-1].Type == core.EventStatus {
-			signal(changes.Status)
-		}
+	status := events[len(events)-1].Type == core.EventStatus
+	if w.wake(taskID, status); w.toTell != nil {
+		w.toTell[taskID] = w.toTell[taskID] || status
+		signal(w.untold)
 	}
 }
 
-// LookForChanges returns a pass that tells this process's watchers of what other processes have
-// done. It is one query, however many they are.
-func (s *Store) LookForChanges() func(context.Context) error {
-	type mark struct {
-		ID, Status string
-		Events     int64
-	}
-	seen := map[string]mark{}
-	return func(ctx context.Context) error {
-		s.watchers.Lock()
-		ids := slices.Collect(maps.Keys(s.watchers.byTask))
-		s.watchers.Unlock()
-		if len(ids) == 0 {
-			return nil
+func (w *watchers) wake(taskID string, status bool) {
+	for changes := range w.byTask[taskID] {
+		if signal(changes.Events); status {
+			signal(changes.Status)
 		}
-		marks, err := many(ctx, s.Reader, pgx.RowToStructByPos[mark], `SELECT id, status, events FROM tasks WHERE id = ANY ($1)`, ids)
-		before := seen
-		seen = make(map[string]mark, len(marks))
-		for _, now := range marks {
-			if seen[now.ID] = now; now.Status != before[now.ID].Status {
-				s.watchers.tell(now.ID, []core.Event{{Type: core.EventStatus}})
-			} else if now.Events != before[now.ID].Events {
-				s.watchers.tell(now.ID, []core.Event{{Type: core.EventText}})
-			}
-		}
-		return err
 	}
 }
 

@@ -41,6 +41,7 @@ func (tx *TaskTx) Suspect(calls []*core.Call) int {
 		if call.Ties.Restored = tx.Task.Progress.Restored; call.Status == core.CallUnknown {
 			continue
 		}
+		call.Attempt++ // The attempt that may have been made. An earlier one's verify read says nothing of it.
 		call.Status, call.Note, call.Deadline, call.RetryAt = core.CallSending, restoredNote, &tx.Now, nil
 		tx.Record(core.System, "call.restored", call.Tool, Detail{"call": call.ID(), "status": call.Status})
 	}

@@ -37,6 +37,8 @@ type Store struct {
 	policy    atomic.Pointer[Policy]
 	stamper   atomic.Pointer[Stamper]
 	authority atomic.Pointer[core.Authority]
+	observer  atomic.Pointer[func(core.AuditEvent)]
+	schema    int64
 	watchers  watchers
 	tails     tails
 	closing   sync.Once
@@ -64,13 +66,16 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if plain, err := pgconn.ParseConfig(url); err == nil && plain.RuntimeParams["pool_max_conns"] == "" {
 		config.MaxConns = defaultConnections
 	}
-	if err := migrate(ctx, config.ConnConfig); err != nil {
+	schema, err := migrate(ctx, config.ConnConfig)
+	if err != nil {
 		return nil, err
 	}
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		// A claim must be on disk before its call leaves. And a plan made while a table was
-		// empty is cached, so it must not be one that scans the table.
+		// empty is cached, so it must not be one that scans the table. The keep-alives free
+		// the locks of a machine that has vanished.
 		_, err := conn.Exec(ctx, `SET enable_seqscan = off; SET jit = off;
+			SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 1; SET tcp_keepalives_count = 4;
 			SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
 		return err
 	}
@@ -78,7 +83,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to Postgres: %w", err)
 	}
-	store := &Store{pool: pool}
+	store := &Store{pool: pool, schema: schema}
 	store.Reader = Reader{store: store, run: store.query}
 	store.policy.Store(&Policy{})
 	return store, nil
@@ -127,6 +132,12 @@ func Permanent(err error) bool {
 func isDuplicate(err error) bool {
 	failure, fromPostgres := errors.AsType[*pgconn.PgError](err)
 	return fromPostgres && failure.Code == "23505"
+}
+
+// DiskFull reports whether Postgres had no room for a change, which it has then undone.
+func DiskFull(err error) bool {
+	failure, fromPostgres := errors.AsType[*pgconn.PgError](err)
+	return fromPostgres && failure.Code == "53100"
 }
 
 // Unreachable reports whether Postgres is down, full or going away, rather than at odds with a statement.

@@ -70,9 +70,11 @@ func (s *Store) CreateTask(ctx context.Context, submission *Submission, admit fu
 }
 
 // Submitted returns the id and body digest of the task that a requester made with an Idempotency-Key.
+// The digest is empty if retention has removed the task.
 func (r Reader) Submitted(ctx context.Context, requester, key string) (id, bodyDigest string, err error) {
 	_, err = one(ctx, r, func(row pgx.CollectableRow) (struct{}, error) { return struct{}{}, row.Scan(&id, &bodyDigest) },
-		`SELECT id, body_digest FROM tasks WHERE requester = $1 AND idempotency_key = $2`, requester, key)
+		`SELECT id, body_digest FROM tasks WHERE requester = $1 AND idempotency_key = $2
+		UNION ALL SELECT task_id, '' FROM spent_keys WHERE requester = $1 AND idempotency_key = $2`, requester, key)
 	return id, bodyDigest, err
 }
 

@@ -53,7 +53,9 @@ func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
 		tx.exec(`COMMIT`)
 		err = tx.flush(ctx)
 	}
-	if tx.pulse.stop(); err != nil && conn.Conn().PgConn().TxStatus() != 'I' {
+	if tx.pulse.stop(); err == nil {
+		s.observe(tx.acts)
+	} else if conn.Conn().PgConn().TxStatus() != 'I' {
 		_, _ = conn.Exec(ctx, `ROLLBACK`)
 	}
 	return err

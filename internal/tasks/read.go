@@ -10,7 +10,7 @@ import (
 	"countersign/internal/store"
 )
 
-// lookInterval is how often a waiting reader looks for changes that another process made.
+// lookInterval is how often a waiting reader looks for a change of which it was not told.
 const lookInterval = time.Second
 
 // Get returns a task once it is no longer running, or when wait is over.

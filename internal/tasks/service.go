@@ -16,6 +16,9 @@ import (
 
 // Service acts on tasks for authenticated callers.
 type Service struct {
+	// Admit, if set, says why there is no room for a new task now.
+	Admit func(context.Context) error
+
 	store    *store.Store
 	policy   *boundary.Policy
 	skills   *skills.Market

@@ -12,6 +12,7 @@ import (
 	"countersign/boundary"
 	"countersign/internal/core"
 	"countersign/internal/store"
+	"countersign/internal/telemetry"
 )
 
 // MaxInput bounds a request in words. A long list belongs in a plan's params.
@@ -43,6 +44,11 @@ func (s *Service) Submit(ctx context.Context, caller core.Principal, submission 
 			return task, err
 		}
 	}
+	if s.Admit != nil {
+		if err := s.Admit(ctx); err != nil {
+			return core.Task{}, err
+		}
+	}
 	gate, err := OpenGate(ctx, s.store, s.policy, caller, submission.Namespace)
 	if err != nil {
 		return core.Task{}, err
@@ -57,6 +63,10 @@ func (s *Service) Submit(ctx context.Context, caller core.Principal, submission 
 	if err := s.route(ctx, gate, submission, stored); err != nil {
 		return core.Task{}, err
 	}
+	ctx, span := telemetry.Start(ctx, telemetry.Internal, "submit", "task")
+	defer func() { span.End(err != nil) }()
+	span.Set("countersign.task", stored.Task.ID)
+	stored.Task.Progress.Trace = telemetry.Parent(ctx)
 	err = s.store.CreateTask(ctx, stored, func(tx *store.Tx) error {
 		if err := admit(ctx, tx, gate.Authority, stored.Task); err != nil {
 			return err
@@ -122,7 +132,9 @@ func (s *Service) resubmitted(ctx context.Context, caller core.Principal, again 
 	if err != nil {
 		return core.Task{}, err
 	}
-	if digest != again.BodyDigest {
+	if digest == "" {
+		return core.Task{}, core.Errorf(core.CodeConflict, "this Idempotency-Key was used for task %s, which has ended and been removed", id)
+	} else if digest != again.BodyDigest {
 		return core.Task{}, core.Errorf(core.CodeConflict, "this Idempotency-Key was used for task %s, whose body was different", id)
 	}
 	return s.store.Task(ctx, caller.User, id)
