@@ -1,7 +1,7 @@
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 
-.PHONY: help install dist chaos soak fuzz conformance build demo test lint vendor tidy bench figures postgres node chromium temporal
+.PHONY: help install dist chaos soak fuzz fixture conformance build demo test lint vendor tidy bench figures postgres node chromium temporal
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -31,6 +31,9 @@ chaos: postgres temporal ## Run the whole fault campaign, and show that it fails
 
 soak: postgres temporal ## Run for 20 minutes at a low rate, and report memory
 	$(CAMPAIGN) -soak 20m
+
+fixture: postgres ## Record this release's data again, for the upgrade test
+	go test ./e2e -count 1 -run TestUpgrade -record
 
 fuzz: ## Fuzz each parser for a minute
 	for package in config core lists plan plan/expr skills; do go test ./internal/$$package -run '^$$' -fuzz . -fuzztime 1m || exit; done
