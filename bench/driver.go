@@ -47,10 +47,14 @@ func (d *driver) enrol(ctx context.Context, admin client.Client) error {
 }
 
 func expect(task core.Task, status core.Status) error {
-	if task.Status != status {
-		return fmt.Errorf("task %s is %s, not %s: %s %+v", task.ID, task.Status, status, task.Reason, task.Error)
+	if task.Status == status {
+		return nil
 	}
-	return nil
+	why := task.Reason
+	if task.Error != nil {
+		why = task.Error.Message
+	}
+	return fmt.Errorf("task %s is %s, not %s: %s", task.ID, task.Status, status, why)
 }
 
 // book has a new invoice booked, and returns the route that the task took.
