@@ -166,6 +166,9 @@ func (x *indexer) syntaxError(syntax *toml.DecodeError, text []byte) error {
 	if column <= len(source) && source[column-1] >= utf8.RuneSelf {
 		cause += " (it is not ASCII: look for a curly quote or a no-break space, and save the file as UTF-8)"
 	}
+	if strings.HasPrefix(source, "```") {
+		cause += " (remove the ``` lines, which belong to the page that this was copied from)"
+	}
 	key := ""
 	// Only a known name is repeated: anything else may be a piece of a pasted secret.
 	found := assignment.FindStringSubmatch(source)

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -28,6 +27,8 @@ const (
 	defaultMaxRounds     = 25
 	defaultSourceTimeout = 60 * time.Second
 )
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Load reads the file at path. If there is none, the error matches fs.ErrNotExist.
 func Load(path string) (*Config, error) {
@@ -56,7 +57,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	doc, tree, err := parseDocument(name, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
+	doc, tree, err := parseDocument(name, []byte(lineEnds.Replace(string(text))))
 	if err != nil {
 		return nil, err
 	}

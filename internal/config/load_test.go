@@ -149,7 +149,7 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 	crlf := strings.ReplaceAll(string(clean), "\n", "\r\n")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	require.NoError(t, err)
-	for _, saved := range []string{crlf, "\ufeff" + crlf, utf16} {
+	for _, saved := range []string{crlf, "\ufeff" + crlf, utf16, strings.ReplaceAll(crlf, "\n", "")} {
 		c, err := Parse(fullFile, []byte(saved))
 		require.NoError(t, err)
 		assert.Equal(t, mustLoad(t), c)
