@@ -26,9 +26,11 @@ const (
 	payRush     = "pay_rush"
 	reserve     = "reserve_funds"
 	release     = "release_funds"
+	// postEntry needs only its requester's confirmation, so it takes the quick path of a local activity.
+	postEntry = "post_entry"
 )
 
-var bankWrites = []string{payPlain, payKeyed, payOnce, payVerified, payRush, reserve, release}
+var bankWrites = []string{payPlain, payKeyed, payOnce, payVerified, payRush, reserve, release, postEntry}
 
 const (
 	bankTimeout = 3 * time.Second
@@ -105,6 +107,7 @@ func newBank(t *testing.T, violated func(string, ...any)) *bank {
 	for _, tool := range bankWrites {
 		b.Add(tool, mcptest.Dangerous, b.handler(b.take))
 	}
+	b.Add(postEntry, mcptest.Write, b.handler(b.take))
 	b.Add("list_invoices", mcptest.Read, b.handler(func(_ context.Context, r *run, _ arguments) (any, error) {
 		return map[string]any{"invoices": r.invoices}, nil
 	}))

@@ -62,7 +62,8 @@ func allFaults() []fault {
 		{name: "vote raced by a cancel", ending: core.StatusCancelled, atVote: racing(func(r *run, request core.Request) { r.cancel(request.TaskID) })},
 		{name: "vote raced by a rejection", ending: core.StatusRejected, atVote: racing(func(r *run, request core.Request) {
 			r.strike()
-			r.vote(r.carol, request, tasks.Ballot{Decision: core.DecisionReject})
+			objector := map[core.Kind]person{core.KindApprove: r.carol, core.KindConfirm: r.alice}[request.Kind]
+			r.vote(objector, request, tasks.Ballot{Decision: core.DecisionReject})
 		})},
 		{name: "vote raced by its expiry", ending: core.StatusExpired, styles: []style{rushed}, atVote: atExpiry},
 		{name: "vote raced by the kill switch", atVote: racing(func(r *run, _ core.Request) { r.halt() })},
@@ -234,6 +235,8 @@ func reset(r *run, w write) {
 	_, err := r.cluster.operator.ResetWorkflowExecution(ctx, &workflowservice.ResetWorkflowExecutionRequest{
 		Namespace: "default", WorkflowExecution: &common.WorkflowExecution{WorkflowId: w.task}, Reason: "chaos",
 		WorkflowTaskFinishEventId: points[int(r.share*float64(len(points)))],
+		// Without the signals that came later, nothing in the new history says that people have since voted.
+		ResetReapplyExcludeTypes: []enums.ResetReapplyExcludeType{enums.RESET_REAPPLY_EXCLUDE_TYPE_SIGNAL},
 	})
 	if err == nil {
 		r.strike()

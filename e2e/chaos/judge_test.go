@@ -169,7 +169,7 @@ func (r *run) judgeCall(call audit.Call, told story, t *tally) error {
 	case len(claims) > 0 && !slices.ContainsFunc(r.shown[call.ID], func(a approval) bool {
 		return told.approved[a.request] != 0 && told.approved[a.request] < claims[0]
 	}):
-		return errors.New("it was claimed before any request that showed it to Bob was approved")
+		return errors.New("it was claimed before any request that showed it to its signer was approved")
 	case what.tool == payKeyed && len(arrivals) > 1:
 		t.byKey++
 	}

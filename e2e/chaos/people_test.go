@@ -117,10 +117,10 @@ func (r *run) worthRetrying() bool {
 func (r *run) answer(who person) error {
 	inbox, err := insist[core.Page[core.Request]](r.campaign, who, http.MethodGet, "/api/approvals?task_id="+r.task.ID, nil)
 	for _, request := range inbox.Items {
-		switch request.Kind {
-		case core.KindApprove:
-			r.approve(request)
-		case core.KindReconcile:
+		switch {
+		case request.Kind == core.KindApprove, request.Kind == core.KindConfirm && r.tool == postEntry:
+			r.approve(who, request)
+		case request.Kind == core.KindReconcile:
 			r.reconcile(who, request)
 		default:
 			r.vote(who, request, tasks.Ballot{Decision: core.DecisionApprove})
@@ -134,7 +134,8 @@ func (r *run) vote(who person, request core.Request, ballot tasks.Ballot) {
 	r.attempt(who, rig.DecisionPath(request), ballot)
 }
 
-func (r *run) approve(request core.Request) {
+// approve gives the last signature that a call needs.
+func (r *run) approve(signer person, request core.Request) {
 	ballot := tasks.Ballot{Decision: core.DecisionApprove}
 	r.record.Lock()
 	for _, line := range request.Calls {
@@ -145,7 +146,7 @@ func (r *run) approve(request core.Request) {
 		}
 	}
 	r.record.Unlock()
-	vote := func() { r.vote(r.bob, request, ballot) }
+	vote := func() { r.vote(signer, request, ballot) }
 	if r.fault.atVote == nil || r.voted {
 		vote()
 		return

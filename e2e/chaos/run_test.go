@@ -29,9 +29,10 @@ const (
 	modelPlanned style = "model's plan"
 	modelDirect  style = "model's calls"
 	rushed       style = "expiring"
+	posted       style = "confirmed only"
 )
 
-var usualStyles = []style{plain, plain, keyed, keyed, oncePer, verified, rechecked, grouped, modelPlanned, modelDirect}
+var usualStyles = []style{plain, plain, keyed, keyed, oncePer, verified, rechecked, grouped, modelPlanned, modelDirect, posted, posted}
 
 type invoice struct {
 	ID     string      `json:"id"`
@@ -46,7 +47,7 @@ type run struct {
 	style    style
 	tool     string
 	invoices []invoice
-	// The payee of moved has changed accounts, the bank refuses to pay refused, and Bob strikes out unwanted.
+	// The payee of moved has changed accounts, the bank refuses to pay refused, and the signer strikes out unwanted.
 	moved, refused, unwanted string
 	// The fault strikes at the write numbered target. coin and share are its further luck.
 	target int
@@ -59,7 +60,7 @@ type run struct {
 
 	record  sync.Mutex
 	arrived []time.Time
-	// shown has, by call id, what Bob was looking at when he approved it.
+	// shown has, by call id, what the signer was looking at when they approved it.
 	shown map[string][]approval
 	// since is the moment from which the run's recovery is timed.
 	since time.Time
@@ -91,7 +92,7 @@ func (c *campaign) newRun(f fault, meanLines int) *run {
 
 func (r *run) makeInvoices(lines int) {
 	switch r.style {
-	case grouped, modelDirect, rushed:
+	case grouped, modelDirect, rushed, posted:
 		lines = 3 + lines%3
 	case rechecked:
 		lines = 3 + lines/3
@@ -111,7 +112,7 @@ func (r *run) makeInvoices(lines int) {
 func (r *run) makeSubmission() {
 	args := fmt.Sprintf(`"args": {"batch": %q, "invoice": "{{ item.id }}", "amount": "{{ item.amount }}"}`, r.name)
 	more := fmt.Sprintf(`, "concurrency": %d`, []int{1, 8, 8, 32}[r.random.IntN(4)])
-	if tool, special := map[style]string{keyed: payKeyed, oncePer: payOnce, verified: payVerified, rushed: payRush}[r.style]; special {
+	if tool, special := map[style]string{keyed: payKeyed, oncePer: payOnce, verified: payVerified, rushed: payRush, posted: postEntry}[r.style]; special {
 		r.tool = tool
 	}
 	if r.style == rechecked {
@@ -125,18 +126,22 @@ func (r *run) makeSubmission() {
 			{"id": "reserve", "tool": "bank.%s", %[4]s, "undo": {"tool": "bank.%[2]s", %[4]s}}, {"id": "pay", "tool": "bank.%[3]s", %[4]s}]}`,
 			reserve, release, payPlain, args)
 	}
+	if r.style == posted {
+		pay = fmt.Sprintf(`{"id": "each", "for_each": "steps.due.invoices", "steps": [{"id": "post", "tool": "bank.%s", %s}]}`, r.tool, args)
+	}
 	plan := rig.Plan(fmt.Sprintf(`{"id": "due", "tool": "bank.list_invoices", "args": {"batch": %q}}`, r.name), pay)
 	switch r.style {
 	case modelPlanned:
 		r.script(modeltest.Call("propose_plan", string(plan)))
 	case modelDirect:
+		r.tool = []string{payPlain, postEntry}[r.random.IntN(2)]
 		var calls []modeltest.Turn
 		for _, due := range r.invoices {
 			calls = append(calls, modeltest.Call("bank__"+r.tool, fmt.Sprintf(`{"batch": %q, "invoice": %q, "amount": %s}`, r.name, due.ID, due.Amount)))
 		}
 		r.script(modeltest.Calls(calls...))
 	default:
-		r.submission = tasks.Submission{Plan: plan, Confirmed: r.random.IntN(2) == 0}
+		r.submission = tasks.Submission{Plan: plan, Confirmed: r.random.IntN(2) == 0 && r.style != posted}
 	}
 }
 
@@ -152,11 +157,11 @@ func (r *run) script(pay modeltest.Turn) {
 			return r.fault.atTurn(r, meant)
 		}), meant)
 	}
-	r.submission.Input = "Pay the batch " + r.name
+	r.submission = tasks.Submission{Input: "Pay the batch " + r.name, UseModel: true}
 	r.model.Script(r.submission.Input, turns...)
 }
 
-// checkArrival holds a write, as it reaches the bank, to the invoice and to what Bob has been shown so far.
+// checkArrival holds a write, as it reaches the bank, to the invoice and to what the signer has been shown so far.
 func (r *run) checkArrival(call string, request mcptest.Request, args arguments) {
 	r.record.Lock()
 	defer r.record.Unlock()

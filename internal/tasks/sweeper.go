@@ -74,7 +74,8 @@ func (s *Service) closeTerminated(ctx context.Context, since *time.Time) error {
 		if err != nil {
 			return err
 		}
-		if err := each(ctx, open, s.repair); err != nil {
+		// A reset also ends a run as terminated, and the next may begin from an outdated look at its task.
+		if err := each(ctx, open, s.wake); err != nil {
 			return err
 		}
 		if request.NextPageToken = listed.GetNextPageToken(); len(request.NextPageToken) == 0 {
