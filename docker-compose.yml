@@ -3,8 +3,6 @@ name: countersign
 
 x-countersign: &countersign
   build: .
-  image: countersign:local
-  pull_policy: never
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
