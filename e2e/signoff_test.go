@@ -48,6 +48,8 @@ func TestSignOff(t *testing.T) {
 		"a comment on a model's calls goes to the model":   signOffCommentToModel,
 		"a request is brought up again, then escalates":    signOffEscalation,
 		"a business key is acted on once, by racing tasks": signOffOncePer,
+		"a narrowed key cannot speak for a wider task":     signOffNarrowedKey,
+		"a pasted key is hidden from those who oversee":    signOffPastedKey,
 		"a read settles an unknown outcome":                signOffVerify,
 	})
 }
@@ -204,4 +206,24 @@ func signOffVerify(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 	assert.Contains(t, alice.Request(started["unclear"], core.KindReconcile).Summary, `ledger.look did not settle it, and gave {"state":"unclear"}`)
 	assert.ElementsMatch(t, []string{`{"entry":"booked"}`, `{"entry":"absent"}`, `{"entry":"absent"}`, `{"entry":"unclear"}`}, sentBy(s.Ledger, alice, "post_entry"))
 	evidenceHolds(t, alice, started["absent"])
+}
+
+func signOffNarrowedKey(t *testing.T, s *rig.Service, alice, _ rig.Person) {
+	reporting := alice
+	reporting.Key = rig.Post[struct{ Key string }](s.Admin(t), "/api/admin/users/"+alice.ID+"/keys", `{"name": "reports", "roles": []}`).Key
+	request := alice.Request(alice.Submit(tasks.Submission{Plan: rig.Plan(actStep("go", "a"))}), core.KindConfirm)
+	reporting.Refused(http.StatusForbidden, "narrowed", http.MethodPost, rig.DecisionPath(request), tasks.Ballot{Decision: core.DecisionApprove, Digest: request.Digest})
+}
+
+func signOffPastedKey(t *testing.T, s *rig.Service, alice, _ rig.Person) {
+	task := alice.Ask("Is this my key: "+alice.Key, modeltest.Say("Yes, "+alice.Key+" is."))
+	assert.Contains(t, task.Output, alice.Key)
+	auditor := s.User(t, "auditor", rig.Finance, core.RoleAuditor)
+	seen := asJSON(t, auditor.Task(task)) + asJSON(t, rig.List[core.Task](auditor, "/api/tasks"))
+	for event, err := range auditor.Client().Events(t.Context(), task.ID, 0) {
+		require.NoError(t, err)
+		seen += string(event.Data)
+	}
+	assert.Contains(t, seen, "Is this my key: "+core.Masked)
+	assert.NotContains(t, seen, alice.Key[:12])
 }

@@ -54,8 +54,26 @@ func (r Reader) RequestHead(ctx context.Context, id string) (core.Request, error
 
 // Requests lists all of a task's requests, oldest first.
 func (r Reader) Requests(ctx context.Context, taskID string, lines bool, paging Paging) (core.Page[core.Request], error) {
-	requests, err := many(ctx, r, scanRequest, selectRequests(lines)+`WHERE r.task_id = $1 AND r.id > $2 ORDER BY r.id LIMIT $3`,
+	return r.pageOfRequests(ctx, paging, selectRequests(lines)+`WHERE r.task_id = $1 AND r.id > $2 ORDER BY r.id LIMIT $3`,
 		taskID, paging.Cursor, paging.Limit+1)
+}
+
+// maxPageBytes ends a page of requests early, as each can hold a whole payment run.
+const maxPageBytes = 32 << 20
+
+func (r Reader) pageOfRequests(ctx context.Context, paging Paging, sql string, args ...any) (core.Page[core.Request], error) {
+	size, kept := 0, 0
+	requests, err := many(ctx, r, func(row pgx.CollectableRow) (core.Request, error) {
+		if size >= maxPageBytes {
+			return core.Request{}, nil
+		}
+		for _, value := range row.RawValues() {
+			size += len(value)
+		}
+		kept++
+		return scanRequest(row)
+	}, sql, args...)
+	paging.Limit = min(paging.Limit, kept)
 	return page(requests, paging, requestID), err
 }
 
@@ -66,11 +84,10 @@ func (r Reader) Inbox(ctx context.Context, user core.User, taskID string, lines 
 	if taskID != "" {
 		ofTask = `r.task_id = $6`
 	}
-	requests, err := many(ctx, r, scanRequest, selectRequests(lines)+`WHERE r.status = 'open' AND r.id > $4 AND `+ofTask+`
+	return r.pageOfRequests(ctx, paging, selectRequests(lines)+`WHERE r.status = 'open' AND r.id > $4 AND `+ofTask+`
 		AND CASE WHEN r.roles = '{}' THEN r.requester = $1 ELSE r.requester <> $1 AND r.roles && $2 END AND covers($3, r.namespace)
 		AND NOT EXISTS (SELECT FROM votes v WHERE v.request_id = r.id AND v.voter = $1)
 		ORDER BY r.id LIMIT $5`, viewer(user, paging.Cursor, paging.Limit+1, taskID)...)
-	return page(requests, paging, requestID), err
 }
 
 // OpenRequests returns the heads of the task's open requests.

@@ -97,7 +97,16 @@ func (r Reader) Task(ctx context.Context, user core.User, id string) (core.Task,
 	if errors.Is(err, ErrMissing) {
 		return task, noTask(id)
 	}
-	return task, err
+	return r.ShownTo(user, task), err
+}
+
+// ShownTo hides from everyone but its requester any secret that a task's words hold.
+func (r Reader) ShownTo(user core.User, task core.Task) core.Task {
+	if user.ID != task.Requester {
+		secrets := r.store.AuditSecrets(task.Progress.Secrets)
+		task.Input, task.Output = secrets.Mask(task.Input), secrets.Mask(task.Output)
+	}
+	return task
 }
 
 // TaskFilter narrows a list of tasks. Empty fields match all.
@@ -130,6 +139,9 @@ func (r Reader) Tasks(ctx context.Context, user core.User, filter TaskFilter, pa
 			(SELECT DISTINCT r.task_id FROM requests r JOIN tasks t ON t.id = r.task_id
 				WHERE `+asApprover+` AND r.task_id < $4 AND `+matches+` ORDER BY r.task_id DESC LIMIT $5)))
 		ORDER BY t.id DESC LIMIT $5`, append([]any{pgx.QueryExecModeCacheDescribe}, args...)...)
+	for i, task := range tasks {
+		tasks[i] = r.ShownTo(user, task)
+	}
 	return page(tasks, paging, func(task core.Task) string { return task.ID }), err
 }
 

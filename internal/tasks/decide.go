@@ -122,8 +122,8 @@ func checkBallot(tx *store.TaskTx, request core.Request, caller core.Principal, 
 		return core.Errorf(core.CodeInvalid, "revise needs a comment or edits")
 	case slices.ContainsFunc(request.Votes, func(v core.Vote) bool { return v.Voter == caller.ID && v.Decision == ballot.Decision }):
 		return core.Errorf(core.CodeConflict, "you have already approved this; it needs %d different people", request.Quorum)
-	case caller.Scope.Tools != nil && len(request.Roles) == 0 && caller.KeyID != tx.Task.KeyID:
-		return core.Errorf(core.CodeForbidden, "a key narrowed to some tools may decide only for the tasks that it submitted")
+	case caller.Scope.Narrows() && len(request.Roles) == 0 && caller.KeyID != tx.Task.KeyID:
+		return core.Errorf(core.CodeForbidden, "a narrowed key may speak for the requester only in the tasks that it submitted")
 	}
 	return nil
 }

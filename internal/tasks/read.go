@@ -113,6 +113,9 @@ func (s *Service) Follow(ctx context.Context, caller core.Principal, id string, 
 			}
 			after += int64(len(events))
 		}
+		if caller.ID != task.Requester {
+			s.maskEvents(task, events)
+		}
 		if err := send(events); err != nil {
 			return err
 		}
@@ -125,4 +128,16 @@ func (s *Service) Follow(ctx context.Context, caller core.Principal, id string, 
 		s.pause(ctx, changed.Events)
 	}
 	return nil
+}
+
+// maskEvents hides the secrets in what a model or a plan wrote. Tokens are left out, as a secret can span several.
+func (s *Service) maskEvents(task core.Task, events []core.Event) {
+	for i, event := range events {
+		if event.Type == core.EventText {
+			events[i].Data, _ = core.Encode(core.TextEvent{})
+		} else if event.Type == core.EventStatus {
+			data, _ := core.Decode(event.Data)
+			events[i].Data, _ = core.Encode(s.store.AuditSecrets(task.Progress.Secrets).MaskValue(data))
+		}
+	}
 }

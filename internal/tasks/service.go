@@ -79,7 +79,8 @@ func (s *Service) change(ctx context.Context, caller core.Principal, id string, 
 	if err != nil {
 		return task, err
 	}
-	return s.changeAndWake(ctx, id, change)
+	task, err = s.changeAndWake(ctx, id, change)
+	return s.store.ShownTo(caller.User, task), err
 }
 
 func (s *Service) changeAndWake(ctx context.Context, id string, change func(*store.TaskTx) error) (task core.Task, err error) {
