@@ -9,6 +9,7 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/hashicorp/golang-lru/v2/expirable"
 
 	"countersign/boundary"
 	"countersign/internal/config"
@@ -36,7 +37,9 @@ type Activities struct {
 	timeouts map[string]time.Duration
 	log      *slog.Logger
 
-	scripts *lru.Cache[roundKey, *script]
+	scripts      *lru.Cache[roundKey, *script]
+	largeScripts *expirable.LRU[roundKey, *script]
+	groupValues  *expirable.LRU[valueKey, any]
 	// closing ends when the process begins to shut down. Claimed writes outlive it.
 	closing   context.Context
 	beginStop context.CancelFunc
@@ -55,6 +58,8 @@ func New(cfg *config.Config, db *store.Store, policy *boundary.Policy, market *s
 		a.timeouts[source.Name] = source.Timeout.Duration
 	}
 	a.scripts, _ = lru.New[roundKey, *script](cachedScripts)
+	a.largeScripts = expirable.NewLRU[roundKey, *script](cachedLarge, nil, time.Minute)
+	a.groupValues = expirable.NewLRU[valueKey, any](cachedLarge, nil, time.Minute)
 	a.closing, a.beginStop = context.WithCancel(context.Background())
 	return a
 }

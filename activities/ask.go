@@ -45,7 +45,7 @@ func (a *Activities) askStep(ctx context.Context, work core.Work) error {
 		if stored, err := tx.StepValue(ctx, work.TaskID, work.Round, work.Step); err != nil || stored.Over {
 			return err
 		}
-		if errors.As(failure, new(*llm.Error)) {
+		if outage, fromModel := errors.AsType[*llm.Error](failure); fromModel && outage.Retryable {
 			return a.noteOutage(ctx, tx, failure)
 		}
 		record, data := core.Step{ID: work.Step, Over: true}, store.StepData{}

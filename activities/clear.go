@@ -46,7 +46,8 @@ func (r *round) clear(live bool) (err error) {
 }
 
 func (r *round) clearTogether(calls []*core.Call, judged []judgment, history *history) error {
-	taken, err := r.tx.SkipTaken(r.ctx, calls)
+	// An undo may never be sent, so it takes no key from the others.
+	taken, err := r.tx.SkipTaken(r.ctx, slices.DeleteFunc(slices.Clone(calls), func(call *core.Call) bool { return call.Ties.Undoes != 0 }))
 	switch r.again = len(taken) > 0; {
 	case err != nil || r.again:
 		return err

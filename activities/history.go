@@ -85,7 +85,7 @@ func (h *history) markRepeats(calls []*core.Call) error {
 	err := h.loadTwins(calls)
 	for _, call := range calls {
 		for _, twin := range h.twins[call.N] {
-			if twin.TaskID == call.TaskID && twin.Status != core.CallNotSent && !twin.Undo {
+			if twin.TaskID == call.TaskID && !twin.Undo {
 				call.Findings.Repeats = core.CallID(twin.TaskID, twin.TwinN)
 			}
 		}
@@ -101,7 +101,7 @@ func (h *history) warnings(call *core.Call) []string {
 		case call.Ties.Undoes != 0:
 		case twin.TaskID != call.TaskID:
 			warnings = append(warnings, fmt.Sprintf("repeat: task %s has the same call in the last day (%s)", twin.TaskID, twin.Status))
-		case twin.Status != core.CallNotSent && !twin.Undo:
+		default:
 			warnings = append(warnings, fmt.Sprintf("repeat: call %d of this task is the same (%s)", twin.TwinN, twin.Status))
 		}
 	}

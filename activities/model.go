@@ -30,7 +30,8 @@ func (a *Activities) takeTurn(ctx context.Context, work core.Work, watched *atom
 	asking, stop := a.whileAwaited(ctx, work)
 	defer stop()
 	standing, err := a.store.Standing(asking, work.TaskID)
-	if err != nil || !awaitsTurn(standing.Task, work) {
+	// An activity that takes over may come after a turn that was told to wait.
+	if outage := standing.Task.Progress.Outage; err != nil || !awaitsTurn(standing.Task, work) || outage != nil && outage.RetryAt.After(standing.At) {
 		return chunk, err
 	}
 	request, skills, err := a.turnRequest(asking, standing)

@@ -100,7 +100,7 @@ func (s *shipment) compare(ctx context.Context, tx *store.TaskTx, gate *boundary
 		if err != nil {
 			return false, err
 		}
-		s.values = newValues(ctx, tx, script, gate.User())
+		s.values = s.newValues(ctx, tx, script, gate.User())
 	}
 	s.values.ctx, s.values.tx = ctx, tx
 	f, step := s.values.script.top().locate(call.Step)

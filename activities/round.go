@@ -36,7 +36,7 @@ func (m *advance) execute() error {
 	if err != nil {
 		return err
 	}
-	values, meter := newValues(m.ctx, m.tx, script, m.gate.User()), &plan.Meter{}
+	values, meter := m.newValues(m.ctx, m.tx, script, m.gate.User()), &plan.Meter{}
 	for {
 		r := &round{
 			advance: m, script: script, values: values, meter: meter,

@@ -18,7 +18,8 @@ import (
 
 const (
 	cachedScripts = 1024
-	// maxCachedScript keeps plans with large literals out of the cache.
+	// Of scripts above maxCachedScript, and of the values that groups read, only a few are kept.
+	cachedLarge     = 16
 	maxCachedScript = 64 << 10
 	// maxParallelCalls bounds the calls in one turn of the model.
 	maxParallelCalls = 128
@@ -53,6 +54,8 @@ func (a *Activities) script(ctx context.Context, db store.Reader, taskID string,
 	key := roundKey{taskID, number}
 	if cached, ok := a.scripts.Get(key); ok {
 		return cached, nil
+	} else if cached, ok := a.largeScripts.Get(key); ok {
+		return cached, nil
 	}
 	round, err := db.Round(ctx, taskID, number)
 	if err != nil {
@@ -76,6 +79,8 @@ func (a *Activities) script(ctx context.Context, db store.Reader, taskID string,
 	}
 	if size <= maxCachedScript {
 		a.scripts.Add(key, made)
+	} else if round.Turn == nil {
+		a.largeScripts.Add(key, made)
 	}
 	return made, nil
 }

@@ -28,10 +28,14 @@ func settle(ctx context.Context, tx *store.TaskTx, work core.Work, outcomes []ou
 	results := map[int]json.RawMessage{}
 	for _, came := range outcomes {
 		call := calls[came.claim.call.N]
+		if call == nil || call.Digest != came.claim.call.Digest {
+			continue // It was made and claimed by a transaction that did not commit.
+		}
 		was := call.Status
 		remember(tx, came.secrets)
 		if apply(tx, work, call, came) {
 			results[call.N] = came.result
+			tx.Task.Progress.NoteRead(core.SourceOf(call.Tool))
 		}
 		audit(tx, call, came)
 		if call.Status == core.CallFailed && was != core.CallFailed && came.claim.guards == 0 {

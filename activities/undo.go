@@ -22,10 +22,14 @@ func (r *round) unwind(prefix string) (live bool, err error) {
 		s, undo := &step{Step: planned, frame: f, id: id, row: r.rows[id]}, r.rows[id+core.SuffixUndo]
 		switch {
 		case s.row.Count(core.CallSucceeded) == 0:
-		case undo == nil || !undo.State.Armed:
+		case undo == nil || !undo.State.Armed || undo.Count(core.CallNotSent) > 0:
 			return true, r.arm(s)
+		case failed(undo) && undo.Count(core.CallProposed, core.CallReady) > 0:
+			rest, err := r.tx.StepCallsIn(r.ctx, undo.ID, core.CallProposed, core.CallReady)
+			r.giveUp(rest, core.CallSkipped, "an earlier undo failed")
+			return true, err
 		case undo.Count(core.CallProposed, core.CallReady, core.CallSending, core.CallUnknown) > 0:
-			r.lanes = append(r.lanes, lane{row: undo, Work: core.Work{Width: s.Width(), Continues: true, Aside: true}})
+			r.lanes = append(r.lanes, lane{row: undo, Work: core.Work{Width: s.Width(), Contained: true, Aside: true}})
 			return true, nil
 		case failed(undo):
 			return false, nil
@@ -45,7 +49,7 @@ func (r *round) arm(s *step) error {
 	}
 	done = slices.DeleteFunc(done, func(outcome store.Outcome) bool { return outcome.Status != core.CallSucceeded })
 	record := core.Step{ID: s.id + core.SuffixUndo, Over: true, State: core.StepState{Armed: true}}
-	if s.UndoesLate() {
+	if r.rows[record.ID] == nil {
 		return r.proposeUndos(s, record, done)
 	}
 	record.Tool = r.rows[record.ID].Tool
@@ -54,8 +58,15 @@ func (r *round) arm(s *step) error {
 	for _, outcome := range done {
 		needed[outcome.N] = true
 	}
-	undos, err := r.tx.StepCallsIn(r.ctx, record.ID, core.CallProposed, core.CallReady)
-	r.giveUp(slices.DeleteFunc(undos, func(undo *core.Call) bool { return needed[undo.Ties.Undoes] }), core.CallSkipped, notNeeded)
+	undos, err := r.tx.StepCallsIn(r.ctx, record.ID, core.CallProposed, core.CallReady, core.CallNotSent)
+	for _, undo := range undos {
+		if !needed[undo.Ties.Undoes] {
+			r.tx.GiveUp(core.System, undo, core.CallSkipped, notNeeded)
+		} else if undo.Status == core.CallNotSent {
+			undo.Status = core.CallProposed // The failure came before it was cleared.
+		}
+	}
+	r.tx.SaveCalls(undos, nil)
 	return err
 }
 

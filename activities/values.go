@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/hashicorp/golang-lru/v2/expirable"
+
 	"countersign/internal/core"
 	"countersign/internal/plan"
 	"countersign/internal/store"
@@ -18,21 +20,23 @@ type values struct {
 
 	// known holds the values of finished steps and the items of frames, by id.
 	known map[string]any
+	// kept outlives the look, so that a group's items do not each load a long list from outside it.
+	kept *expirable.LRU[valueKey, any]
 	// A group is read in two queries, rather than two for each item. These hold what they found.
 	whole    bool
 	stored   map[string]store.StepValue
 	outcomes map[string][]store.Outcome
 }
 
-func newValues(ctx context.Context, tx *store.TaskTx, script *script, user map[string]any) *values {
-	return &values{ctx: ctx, tx: tx, script: script, user: user, known: map[string]any{}}
+func (a *Activities) newValues(ctx context.Context, tx *store.TaskTx, script *script, user map[string]any) *values {
+	return &values{ctx: ctx, tx: tx, script: script, user: user, kept: a.groupValues, known: map[string]any{}}
 }
 
 // scope returns what expressions in a frame can read, with the values of the steps named.
 func (v *values) scope(f *frame, names []string) (scope plan.Scope, err error) {
 	scope = plan.Scope{Params: v.script.params, Steps: map[string]any{}, User: v.user, Now: v.script.at}
 	for _, name := range names {
-		if scope.Steps[name], err = v.of(f.find(name)); err != nil {
+		if scope.Steps[name], err = v.read(f, name); err != nil {
 			return scope, err
 		}
 	}
@@ -40,6 +44,29 @@ func (v *values) scope(f *frame, names []string) (scope plan.Scope, err error) {
 		scope.Item, err = v.remember(f.id, func() (any, error) { return v.own(f.id) })
 	}
 	return scope, err
+}
+
+type valueKey struct {
+	roundKey
+	step string
+}
+
+// read returns the value of a step that has finished well, and so can change no more.
+func (v *values) read(from *frame, name string) (any, error) {
+	f, s := from.find(name)
+	if from.parent == nil || f.parent != nil {
+		return v.of(f, s)
+	}
+	key := valueKey{roundKey{v.tx.Task.ID, v.tx.Task.Progress.Round}, name}
+	if value, kept := v.kept.Get(key); kept {
+		v.known[name] = value
+		return value, nil
+	}
+	value, err := v.of(f, s)
+	if err == nil && !v.script.brief { // A brief script may be looked at in the very transaction that stores a result.
+		v.kept.Add(key, value)
+	}
+	return value, err
 }
 
 func (v *values) remember(id string, load func() (any, error)) (value any, err error) {

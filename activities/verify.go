@@ -23,7 +23,8 @@ func (r *round) verify(call *core.Call) (handled bool, err error) {
 	if tool == nil || tool.Verify == nil || call.Risk == core.RiskRead {
 		return false, nil
 	}
-	id := fmt.Sprintf("%s%s:%d:%d", call.Step, core.SuffixVerify, call.N, call.Attempt)
+	// Each attempt has a read of its own, and so has each restore, since which there may have been another.
+	id := fmt.Sprintf("%s%s:%d:%d:%.8s", call.Step, core.SuffixVerify, call.N, call.Attempt, core.Digest(call.Ties.Restored))
 	row := r.rows[id]
 	if row == nil {
 		if row = r.proposeVerify(id, tool.Verify, call); row == nil {

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,6 +19,10 @@ type step struct {
 	row *store.StepProgress
 	// turn is true if all that it comes after is finished, and nothing has stopped its frame.
 	turn bool
+	// clear is true if all that it comes after is finished, and cutBy names one that was skipped, however far back.
+	// A value, or a step that is left out, finishes early, and must not let those after it do so.
+	clear bool
+	cutBy string
 }
 
 // A sight is what a walk through a frame found.
@@ -41,10 +46,12 @@ func (r *round) walk(f *frame, first int) (sight, error) {
 	if err := r.load(f.id); err != nil {
 		return seen, err
 	}
+	walked := map[string]*step{}
 	for i, planned := range f.steps {
 		s := &step{Step: planned, frame: f, id: f.idOf(planned.ID)}
 		s.row = r.rows[s.id]
-		live, err := r.move(s, i < first)
+		live, err := r.move(s, walked, i < first)
+		walked[s.ID] = s
 		if err == nil && r.fatal(s) {
 			err = r.breakOff(f)
 		}
@@ -56,28 +63,30 @@ func (r *round) walk(f *frame, first int) (sight, error) {
 	return seen, nil
 }
 
-// unready returns the first of some steps in s's own frame that is not as wanted, or "".
-// Those in the frames around it were waited for by its group.
-func (r *round) unready(s *step, names []string, wanted func(*store.StepProgress) bool) string {
-	for _, name := range names {
-		inFrame := s.frame.parent == nil || slices.ContainsFunc(s.frame.steps, func(other plan.Step) bool { return other.ID == name })
-		if inFrame && !wanted(r.rows[s.frame.idOf(name)]) {
-			return name
+// move takes the steps before s in its own frame. Those in the frames around it were waited for by its group.
+func (r *round) move(s *step, walked map[string]*step, mayRun bool) (live bool, err error) {
+	known, reads := true, s.Reads()
+	s.clear = true
+	for _, name := range s.After() {
+		before := walked[name]
+		if before == nil {
+			continue
 		}
+		s.clear, s.cutBy = s.clear && before.clear && finished(before.row), cmp.Or(s.cutBy, before.cutBy)
+		if s.cutBy == "" && struck(before.row) {
+			s.cutBy = name
+		}
+		// A step with a failed call has no value yet: a retry would change it.
+		known = known && (!slices.Contains(reads, name) || finished(before.row) && !failed(before.row))
 	}
-	return ""
-}
-
-func (r *round) move(s *step, mayRun bool) (live bool, err error) {
-	after, stopped := s.After(), r.stopped(s.frame)
-	if before := r.unready(s, after, func(row *store.StepProgress) bool { return !struck(row) }); before != "" && !finished(s.row) && !stopped {
-		return false, r.skip(s, fmt.Sprintf("it comes after step %s, which was skipped", before))
+	stopped := r.stopped(s.frame)
+	if s.cutBy != "" && !finished(s.row) && !stopped {
+		return false, r.skip(s, fmt.Sprintf("it comes after step %s, which was skipped", s.cutBy))
 	}
-	s.turn = mayRun && !stopped && r.unready(s, after, finished) == ""
-	// A step with a failed call has no value yet: a retry would change it.
-	if s.row == nil && !stopped && r.unready(s, s.Reads(), func(row *store.StepProgress) bool { return finished(row) && !failed(row) }) == "" {
+	if s.turn = mayRun && !stopped && s.clear; s.row == nil && !stopped && known {
 		err = r.begin(s)
 	}
+	r.keepTally(s.row)
 	if err != nil || s.row == nil || finished(s.row) {
 		return false, err
 	}
@@ -95,6 +104,14 @@ func (r *round) move(s *step, mayRun bool) (live bool, err error) {
 		r.asks = append(r.asks, s.id)
 	}
 	return s.turn, nil
+}
+
+// keepTally saves counting a long step's calls at each later look.
+func (r *round) keepTally(row *store.StepProgress) {
+	if finished(row) && !failed(row) && row.State.Tally == nil && row.Count(core.CallSucceeded, core.CallSkipped) > maxQuickCalls {
+		row.State.Tally = row.Counts
+		r.save(row)
+	}
 }
 
 func (r *round) skip(s *step, why string) error {

@@ -29,7 +29,9 @@ func (g *Gate) examineLeak(tool *Tool, call *core.Call, history History) error {
 	}
 	args := call.Arguments()
 	links := tool.links(args)
-	if call.Ties.Continues || len(args) == 0 || len(links) == 0 && !tool.openWorld() {
+	// Tracing values loads every result, so it is left out where it could find nothing.
+	ownOnly := g.facts.Task.Progress.ReadFrom == tool.Source && !g.facts.Task.Progress.Follows
+	if call.Ties.Continues || len(args) == 0 || len(links) == 0 && (ownOnly || !tool.openWorld()) {
 		return nil
 	}
 	origins, err := history.Origins()

@@ -40,6 +40,9 @@ func TestGroups(t *testing.T) {
 		"reads that writes need are made before it":        groupsLookAhead,
 		"groups nest, and have a value":                    groupsNest,
 		"a struck-out line takes the rest of its item":     groupsStruck,
+		"a value or a left-out step keeps the order":       groupsPassThrough,
+		"a dropped call can still be struck out":           groupsStrikeDropped,
+		"an undo that was not cleared yet is still made":   groupsUndoAfterRetry,
 		"a failed item is retried alone":                   groupsRetry,
 		"a failure undoes everything, backwards":           groupsUndoAll,
 		"with continue, only the failed item is undone":    groupsUndoItem,
@@ -155,4 +158,43 @@ func groupsBadItem(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 
 	assert.Equal(t, core.StatusFailed, alice.Run(groupStep("[1, 0, 2]", `, "on_error": "continue"`, steps...)).Status)
 	assert.Equal(t, "a1 6 a2 3", acted(s, alice))
+}
+
+func groupsPassThrough(t *testing.T, s *rig.Service, alice, _ rig.Person) {
+	task := alice.Submit(tasks.Submission{Plan: rig.Plan(groupStep("['a', 'b']", "",
+		actStep("drain", "{{ item }}1"), `{"id": "ask", "input": "Drained?"}`, `{"id": "two", "value": "2"}`, actStep("never", "x", `"when": "false"`), actStep("restart", "{{ item }}2")))})
+	request := alice.Request(task, core.KindConfirm)
+	alice.Vote(request, tasks.Ballot{Decision: core.DecisionApprove, Skip: []string{request.Calls[0].ID}})
+	question := alice.Request(task, core.KindInput)
+	assert.Equal(t, "b1", acted(s, alice))
+	alice.Vote(question, tasks.Ballot{Decision: core.DecisionAnswer, Comment: "yes"})
+	alice.Await(task, core.StatusSucceeded)
+	assert.Equal(t, "b1 b2", acted(s, alice))
+}
+
+func groupsStrikeDropped(t *testing.T, s *rig.Service, alice, _ rig.Person) {
+	var up atomic.Bool
+	s.Ledger.Add("look", mcptest.Read, handle(func(args struct{ ID string }) (any, error) {
+		return map[string]bool{"up": up.Load() || args.ID == "b"}, nil
+	}))
+	task := alice.Submit(tasks.Submission{Plan: rig.Plan(groupStep("['a', 'b']", `, "on_error": "continue"`,
+		`{"id": "wait", "tool": "ledger.look", "args": {"id": "{{ item }}"}, "until": "result.up", "timeout": "50ms"}`, actStep("pay", "{{ item }}")))})
+	request := alice.Request(task, core.KindConfirm)
+	rig.Until(t, "the first item to fail", func() bool { return alice.Task(task).Calls[core.CallNotSent] == 1 })
+	alice.Vote(request, tasks.Ballot{Decision: core.DecisionApprove, Skip: []string{request.Calls[0].ID}})
+	alice.Await(task, core.StatusFailed)
+	up.Store(true)
+	alice.Do(http.MethodPost, "/api/tasks/"+task.ID+"/retry", nil)
+	alice.Await(task, core.StatusSucceeded)
+	assert.Equal(t, "b", acted(s, alice))
+}
+
+func groupsUndoAfterRetry(t *testing.T, s *rig.Service, alice, _ rig.Person) {
+	s.Model.SetDown(true)
+	defer s.Model.SetDown(false)
+	task := alice.Await(alice.Run(actStep("book", "a", undoneBy("-a")), `{"id": "view", "ask": "Is it right?", "depends_on": ["book"]}`, `{"id": "right", "guard": "steps.view == 'yes'"}`), core.StatusFailed)
+	s.Model.SetDown(false)
+	alice.Do(http.MethodPost, "/api/tasks/"+task.ID+"/retry", nil)
+	assert.Contains(t, alice.Await(task, core.StatusFailed).Error.Message, "were undone")
+	assert.Equal(t, "a -a", acted(s, alice))
 }

@@ -50,6 +50,7 @@ func TestSignOff(t *testing.T) {
 		"a business key is acted on once, by racing tasks": signOffOncePer,
 		"a narrowed key cannot speak for a wider task":     signOffNarrowedKey,
 		"a pasted key is hidden from those who oversee":    signOffPastedKey,
+		"a dropped twin does not hide a repeat":            signOffHiddenRepeat,
 		"a read settles an unknown outcome":                signOffVerify,
 	})
 }
@@ -226,4 +227,11 @@ func signOffPastedKey(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 	}
 	assert.Contains(t, seen, "Is this my key: "+core.Masked)
 	assert.NotContains(t, seen, alice.Key[:12])
+}
+
+func signOffHiddenRepeat(t *testing.T, _ *rig.Service, alice, _ rig.Person) {
+	write := modeltest.Call("ledger__act", `{"id": "twice"}`)
+	task := alice.Ask("Act twice", write, modeltest.Call("propose_plan", string(rig.Plan(actStep("again", "twice"), `{"id": "boom", "value": "1 / 0"}`))), write)
+	alice.Decide(task, core.KindConfirm, core.DecisionApprove)
+	assert.Contains(t, alice.Request(task, core.KindConfirm).Summary, "WARNING repeat: call 1 of this task is the same (succeeded)")
 }

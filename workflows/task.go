@@ -33,6 +33,8 @@ func Task(ctx workflow.Context, ref core.TaskRef) (core.Status, error) {
 		}
 		if next.Status.Final() {
 			t.stopThinking()
+		} else if t.thinking.Err() != nil { // It was retried before this run ended.
+			t.thinking, t.stopThinking = workflow.WithCancel(lasting)
 		}
 		// A decision that is left unheard would end with this run. A wake loses nothing, as the next run looks first.
 		settled := len(t.busy) == 0 && t.decisions.Len() == 0

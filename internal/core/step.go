@@ -54,6 +54,9 @@ type StepState struct {
 	Open     []int `json:"open,omitempty"`
 	Failed   int   `json:"failed,omitempty"`
 
+	// Tally is kept once the step's calls can change no more.
+	Tally map[CallStatus]int `json:"tally,omitempty"`
+
 	// Broken is set on a frame that a failure has stopped, and Armed on an undo that must run.
 	Broken bool `json:"broken,omitempty"`
 	Armed  bool `json:"armed,omitempty"`

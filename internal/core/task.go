@@ -82,6 +82,8 @@ type Progress struct {
 	Undone  bool `json:"undone,omitempty"`
 	// Revision is what a person asked the model to change in the round.
 	Revision string `json:"revision,omitempty"`
+	// ReadFrom is the source that all the task's results came from, or "*" if there are several.
+	ReadFrom string `json:"read_from,omitempty"`
 	// Looks counts the times that the task has been advanced.
 	Looks int `json:"looks,omitempty"`
 	// Steps counts the runs of steps inside groups.
@@ -115,6 +117,14 @@ type Progress struct {
 // MayHaveSent reports whether a write could have been sent in the time that a restore erased, and nobody has been asked.
 func (p Progress) MayHaveSent(call *Call) bool {
 	return p.Restored != "" && call.Risk != RiskRead && call.Ties.Restored != p.Restored
+}
+
+// NoteRead keeps ReadFrom up to date.
+func (p *Progress) NoteRead(source string) {
+	if p.ReadFrom != "" && p.ReadFrom != source {
+		source = "*"
+	}
+	p.ReadFrom = source
 }
 
 // Outage is a spell in which no model answers.

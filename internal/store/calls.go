@@ -229,7 +229,7 @@ type Twin struct {
 	TaskID string
 	TwinN  int
 	Status core.CallStatus
-	// Undo is true if both are of one plan, and one is an undo, which may well do what another step does.
+	// Undo is true if the call is an undo, which may well do what another step of its plan does.
 	Undo bool
 }
 
@@ -244,10 +244,11 @@ func (tx *TaskTx) Twins(ctx context.Context, calls []*core.Call) ([]Twin, error)
 				AND task_id || '' <> $1 AND (step NOT LIKE '%:undo' OR attempt > 0) AND status NOT IN ('skipped', 'denied', 'not_sent', 'failed')
 			ORDER BY created_at DESC LIMIT 1) twin
 		UNION ALL
-		SELECT n, $1, earlier, status, undo FROM (
-			SELECT n, lag(n) OVER same AS earlier, lag(status) OVER same AS status,
-				lag(round) OVER same = round AND (step LIKE '%:undo' OR lag(step) OVER same LIKE '%:undo') AS undo FROM calls
-			WHERE task_id = $1 AND risk <> 'read' WINDOW same AS (PARTITION BY fingerprint ORDER BY n)) ordered
-		WHERE earlier IS NOT NULL`,
+		SELECT own.n, $1, twin.n, twin.status, own.undo AND own.round = twin.round FROM (
+			SELECT n, round, step LIKE '%:undo' AS undo,
+				max(n) FILTER (WHERE status <> 'not_sent' AND (step NOT LIKE '%:undo' OR attempt > 0))
+					OVER (PARTITION BY fingerprint ORDER BY n ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS earlier
+			FROM calls WHERE task_id = $1 AND risk <> 'read') own,
+			LATERAL (SELECT n, round, status FROM calls WHERE task_id = $1 AND n = own.earlier LIMIT 1) twin`,
 		tx.Task.ID, column(calls, func(c *core.Call) int { return c.N }), column(calls, func(c *core.Call) string { return c.Fingerprint }), tx.Now)
 }

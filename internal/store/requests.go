@@ -58,9 +58,7 @@ func (r Reader) Requests(ctx context.Context, taskID string, lines bool, paging 
 		taskID, paging.Cursor, paging.Limit+1)
 }
 
-// maxPageBytes ends a page of requests early, as each can hold a whole payment run.
-const maxPageBytes = 32 << 20
-
+// pageOfRequests ends early at maxPageBytes, as each request can hold a whole payment run.
 func (r Reader) pageOfRequests(ctx context.Context, paging Paging, sql string, args ...any) (core.Page[core.Request], error) {
 	size, kept := 0, 0
 	requests, err := many(ctx, r, func(row pgx.CollectableRow) (core.Request, error) {

@@ -60,8 +60,12 @@ func (tx *TaskTx) PutStep(step core.Step, data StepData) {
 func (tx *TaskTx) Steps(ctx context.Context, frame string) ([]*StepProgress, error) {
 	return many(ctx, tx.Reader, func(row pgx.CollectableRow) (*StepProgress, error) {
 		s := &StepProgress{}
-		return s, row.Scan(&s.ID, &s.Tool, &s.Error, &s.Over, &s.Skipped, &s.LeftOut, &s.UndoOrder, &s.State,
+		err := row.Scan(&s.ID, &s.Tool, &s.Error, &s.Over, &s.Skipped, &s.LeftOut, &s.UndoOrder, &s.State,
 			&s.Counts, &s.Claimable, &s.First, &s.RetryAt, &s.Deadline, &s.Approved)
+		if s.State.Tally != nil {
+			s.Counts = s.State.Tally
+		}
+		return s, err
 	}, `SELECT s.id, s.tool, s.error, s.over, s.skipped, s.left_count, coalesce(s.undo_order, 0), s.state, c.*
 		FROM steps s, LATERAL (
 			SELECT coalesce(json_object_agg(status, calls), '{}'), coalesce(sum(claimable), 0)::int, coalesce(min(first), 0),
@@ -69,7 +73,7 @@ func (tx *TaskTx) Steps(ctx context.Context, frame string) ([]*StepProgress, err
 			FROM (SELECT status, count(*) AS calls, count(retry_at) AS claimable, min(n) FILTER (WHERE retry_at IS NOT NULL) AS first,
 					max(retry_at) AS retry_at, min(deadline) FILTER (WHERE status = 'sending' AND retry_at IS NULL) AS deadline,
 					bool_or(requests <> '{}') AS approved
-				FROM calls WHERE task_id = $1 AND round = $2 AND step = s.id GROUP BY status) by_status) c
+				FROM calls WHERE task_id = $1 AND round = $2 AND step = s.id AND s.state -> 'tally' IS NULL GROUP BY status) by_status) c
 		WHERE s.task_id = $1 AND s.round = $2 AND s.frame = $3`,
 		tx.Task.ID, tx.Task.Progress.Round, frame)
 }

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"countersign/internal/core"
@@ -15,7 +16,7 @@ func (s *Service) count(ctx context.Context, tx *store.TaskTx, request *core.Req
 	case core.DecisionReject:
 		request.Status = core.RequestRejected
 	case core.DecisionApprove:
-		err = countApprovals(ctx, tx, request)
+		err = errors.Join(strike(ctx, tx, vote), countApprovals(ctx, tx, request))
 	case core.DecisionRevise:
 		request.Status, err = core.RequestRevised, revise(ctx, tx, s.policy.Catalog(tx.Authority), *request, vote, ballot.Edits)
 	case core.DecisionAnswer:
@@ -52,23 +53,22 @@ func countApprovals(ctx context.Context, tx *store.TaskTx, request *core.Request
 		}
 		consent.Voters = append(consent.Voters, voter)
 	}
-	if !consent.Stands(request.Requester) {
-		return nil
-	}
-	request.Status = core.RequestApproved
-	// The request closes at exactly its quorum, so one strike-out leaves a call short of it.
-	for _, vote := range request.Votes {
-		calls, err := struck(ctx, tx, vote.Skip)
-		if err != nil {
-			return err
-		}
-		calls = slices.DeleteFunc(calls, func(call *core.Call) bool { return call.Status != core.CallProposed })
-		for _, call := range calls {
-			tx.GiveUp(vote.Voter, call, core.CallSkipped, vote.Voter+" struck it out")
-		}
-		tx.SaveCalls(calls, nil)
+	if consent.Stands(request.Requester) {
+		request.Status = core.RequestApproved
 	}
 	return nil
+}
+
+// strike skips calls at once, however their request closes. It does so at exactly its quorum, so one
+// strike-out leaves a call short of that. A call that a failure has dropped could still come back with a retry.
+func strike(ctx context.Context, tx *store.TaskTx, vote core.Vote) error {
+	calls, err := struck(ctx, tx, vote.Skip)
+	calls = slices.DeleteFunc(calls, func(call *core.Call) bool { return call.Status != core.CallProposed && call.Status != core.CallNotSent })
+	for _, call := range calls {
+		tx.GiveUp(vote.Voter, call, core.CallSkipped, vote.Voter+" struck it out")
+	}
+	tx.SaveCalls(calls, nil)
+	return err
 }
 
 // reconcile takes a person's word for what became of a call.
