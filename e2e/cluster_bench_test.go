@@ -91,7 +91,7 @@ func BenchmarkCluster(b *testing.B) {
 	})
 
 	b.Run("outage", func(b *testing.B) {
-		const clients, window, outage = 8, 3 * time.Second, 10 * time.Second
+		const clients, window, outage, patience = 8, 3 * time.Second, 10 * time.Second, 30 * time.Second
 		finished := clusterLoad(b, clients, alice.Client(), alice.At(c.west).Client())
 		rate := func(from time.Time, over time.Duration) float64 {
 			time.Sleep(time.Until(from.Add(over)))
@@ -105,9 +105,15 @@ func BenchmarkCluster(b *testing.B) {
 			time.Sleep(outage)
 			database.start(b)
 			back, after := time.Now(), time.Duration(0)
-			for ; rate(back.Add(after), window) < 0.9*full; after += 250 * time.Millisecond {
-				require.Less(b, after, rig.Patience)
+			for after < patience && rate(back.Add(after), window) < 0.9*full {
+				after += 250 * time.Millisecond
 			}
+			var bySecond []int
+			for at := back; time.Since(at) >= time.Second; at = at.Add(time.Second) {
+				bySecond = append(bySecond, finished(at, at.Add(time.Second)))
+			}
+			b.Logf("%.1f tasks/s before; in each second after: %v", full, bySecond)
+			require.Less(b, after, patience, "the rate did not return, or other work has taken the machine")
 			worst = max(worst, after)
 		}
 		b.ReportMetric(worst.Seconds(), "s-to-full-rate")
