@@ -194,6 +194,24 @@ func TestAWordingWithTwoMeaningsIsNotReplayed(t *testing.T) {
 	}
 }
 
+func TestAValueWithUncertainEdgesIsNotRead(t *testing.T) {
+	d := newDesk(t)
+	find := func(request, place string) {
+		served := d.Begin(request)
+		served.Call("get_stock", args{"place": place})
+		d.Learn(served)
+	}
+	for _, place := range []string{"Lyon", "Oslo", "Turin"} {
+		find("Stock in "+place, place)
+		find("Stock "+place, place)
+	}
+	find("Count what is in Berlin for us", "in Berlin")
+	find("Count what is in Oslo for us", "in Oslo")
+	d.replays("Stock Lyon", `get_stock {"place":"Lyon"}`)
+	d.declines("Stock in Berlin")
+	d.declines("Stock in Oslo")
+}
+
 func TestOnlyKnownNamesFillASlot(t *testing.T) {
 	d := newDesk(t)
 	for _, name := range []string{"Acme Ltd", "Globex", "Initech", "Globex", "华东物流", "Georgia"} {
@@ -204,5 +222,7 @@ func TestOnlyKnownNamesFillASlot(t *testing.T) {
 	d.declines("Find Umbrella")
 	d.Ask("Who works in Georgia?", func(t *task) { t.Call("get_party", args{"country": "Georgia"}) })
 	d.declines("Find Georgia")
+	d.declines("Find Initech")
+	d.replays("Find Globex", `get_party {"vendor":"Globex"}`)
 	assert.NotContains(t, d.plans(), "Globex")
 }

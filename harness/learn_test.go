@@ -272,7 +272,8 @@ func TestDraftFromOneExample(t *testing.T) {
 	assert.Equal(t, []string{"who billed us for {id}?"}, skill.Phrasings)
 	assert.Contains(t, string(skill.Params), `"/INV-[0-9]+/"`)
 	assert.JSONEq(t, `{"steps": [{"id": "get_invoice", "tool": "get_invoice", "args": {"id": "{{ params.id }}"}},
-		{"id": "get_vendor", "tool": "get_vendor", "args": {"id": "{{ steps.get_invoice.vendor_id }}"}}]}`, string(skill.Plan))
+		{"id": "get_vendor", "tool": "get_vendor", "args": {"id": "{{ steps.get_invoice.vendor_id }}"}}],
+		"answer": "get_invoice: {{ steps.get_invoice }}\nget_vendor: {{ steps.get_vendor }}"}`, string(skill.Plan))
 
 	_, err = harness.Draft(newDesk(t).Begin("Hello").Example)
 	assert.ErrorContains(t, err, "no calls")

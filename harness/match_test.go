@@ -32,7 +32,7 @@ func read(matcher *harness.Matcher, request string) string {
 func TestWholeRequestsMatch(t *testing.T) {
 	matcher := matcherOf(t, false, `{"id": {"type": "string", "pattern": "^INV-[0-9]+$"}}`, "(Show|What is) invoice {id}?", "查询发票{id}")
 	for _, request := range []string{
-		"Show invoice INV-7", "  SHOW\tinvoice\r\n inv-7 !", "\ufeffPlease, show invoice INV-7.", "What’s invoice INV-7?", "show invoice INV-7, please",
+		"Show invoice INV-7", "  SHOW\tinvoice\r\n inv-7 !", "\ufeffPlease, show invoice INV-7.", "What’s invoice INV-7?", "show invoice INV-7, please", "Could you please show invoice INV-7?",
 		`Show invoice "INV-7"`, "请查询发票INV-7。", "查询 发票 ＩＮＶ－７",
 	} {
 		assert.JSONEq(t, `{"id": "INV-7"}`, read(matcher, request), request)
@@ -85,9 +85,9 @@ func TestTwoReadingsAreNoMatch(t *testing.T) {
 }
 
 func TestAQuestionDoesNotStartAWrite(t *testing.T) {
-	matcher := matcherOf(t, true, `{"id": {"type": "integer"}}`, "invoice {id} paid", "can you pay {id}?")
+	matcher := matcherOf(t, true, `{"id": {"type": "integer"}}`, "invoice {id} paid", "will you pay {id}?")
 	assert.NotEmpty(t, read(matcher, "Invoice 7 paid."))
-	assert.NotEmpty(t, read(matcher, "Can you pay 7?"))
+	assert.NotEmpty(t, read(matcher, "Will you pay 7?"))
 	assert.Empty(t, read(matcher, "Invoice 7 paid?"))
 	assert.Contains(t, matcher.Miss("Invoice 7 paid?"), "question")
 }

@@ -124,7 +124,7 @@ func (m *Matcher) worded(r *request) (found []*phrasing) {
 	walk = func(s *state, at int) {
 		for w := &s.words; w != nil; at++ {
 			for _, next := range w.reaches {
-				if seen[visit{next, at}] {
+				if next.byGap == nil && at < len(r.tokens) || seen[visit{next, at}] {
 					continue
 				}
 				if seen[visit{next, at}] = true; at == len(r.tokens) {
@@ -154,9 +154,7 @@ func (m *Matcher) Readings(text string, vocabulary *Vocabulary) []Reading {
 
 func (m *Matcher) readings(r *request, vocabulary *Vocabulary) (found []Reading) {
 	for _, p := range m.worded(r) {
-		for _, params := range p.read(reader{r, vocabulary, p.skill.slotted}) {
-			found = append(found, Reading{p.skill, p.text, params})
-		}
+		found = p.addReadings(found, r, vocabulary)
 	}
 	return found
 }

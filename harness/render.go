@@ -22,6 +22,11 @@ type written struct {
 	DependsOn   []string `json:"depends_on,omitempty"`
 }
 
+type writtenPlan struct {
+	Steps  []any  `json:"steps"`
+	Answer string `json:"answer,omitempty"`
+}
+
 // A writer turns a job into a plan.
 type writer struct {
 	*job
@@ -52,7 +57,7 @@ func (j *job) document(bold bool) core.Skill {
 	}
 	skill := core.Skill{
 		Name: j.Name, Description: core.Shorten("Calls "+strings.Join(slices.Compact(tools), ", then "), 900) + ".",
-		Plan:         json.RawMessage(literal(map[string]any{"steps": w.out})),
+		Plan:         json.RawMessage(literal(writtenPlan{w.out, w.answer(steps)})),
 		ModelAnswers: !j.writes() && 2*j.Computed > j.Evidence.Examples,
 	}
 	schemas := map[string]schema{}
@@ -63,6 +68,17 @@ func (j *job) document(bold bool) core.Skill {
 		skill.Params = json.RawMessage(literal(schemas))
 	}
 	return skill
+}
+
+// answer shows each result that a job of several reads was for. Left alone, a plan hides those that later steps use.
+func (w *writer) answer(steps []*step) string {
+	var lines []string
+	for _, s := range steps {
+		if s.Needed && len(steps) > 1 && !w.writes() {
+			lines = append(lines, w.ids[s.Key]+": {{ steps."+w.ids[s.Key]+" }}")
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 func (s *step) single() bool { _, one := s.Ways[""]; return one }

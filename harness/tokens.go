@@ -140,9 +140,11 @@ func quotation(text string, start int) (token, bool) {
 }
 
 func trimOpening(tokens []token) []token {
-	if len(tokens) > 0 && courtesies[tokens[0].text] {
-		if tokens = tokens[1:]; len(tokens) > 0 && tokens[0].text == "," {
-			return tokens[1:]
+	for _, words := range courtesies {
+		if len(tokens) >= len(words) && slices.Equal(texts(tokens[:len(words)]), words) {
+			if tokens = tokens[len(words):]; len(tokens) > 0 && tokens[0].text == "," {
+				tokens = tokens[1:]
+			}
 		}
 	}
 	return tokens

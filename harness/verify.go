@@ -81,12 +81,10 @@ func (m *Memory) verify(j *job, skill core.Skill, seen, refuted map[string]int) 
 }
 
 func (m *Memory) misses(j *job, compiled *Compiled, seen map[string]int) map[string]int {
-	var trial Matcher
-	trial.Put(j.Name, compiled)
 	misses := map[string]int{}
 	for _, other := range m.jobs {
 		for _, w := range other.Wordings {
-			for _, reading := range trial.readings(w.sample(), &m.vocabulary) {
+			for _, reading := range compiled.readings(w.sample(), &m.vocabulary) {
 				switch {
 				case other == j && len(w.Doubts) > 0:
 					misses[reading.Phrasing] += w.Seen
@@ -104,7 +102,7 @@ func (m *Memory) misses(j *job, compiled *Compiled, seen map[string]int) map[str
 		if s.request == nil {
 			s.request = readRequest(s.Request)
 		}
-		for _, reading := range trial.readings(s.request, &m.vocabulary) {
+		for _, reading := range compiled.readings(s.request, &m.vocabulary) {
 			if holdsAll(s.Granted, j) {
 				misses[reading.Phrasing]++
 			}

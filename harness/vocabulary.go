@@ -26,6 +26,10 @@ type Vocabulary struct{ byTool map[string]map[string]*known }
 type known struct {
 	// Values gives the tool's spellings of each folded value.
 	Values map[string][]string `json:"values"`
+	// Repeated are those that it has been given more than once.
+	Repeated map[string]bool `json:"repeated"`
+	// Rivals are the tool's other arguments that had one of its values before it did.
+	Rivals map[string]bool `json:"rivals"`
 	// Before and After are the words that have stood next to a value.
 	Before map[string]bool `json:"before"`
 	After  map[string]bool `json:"after"`
@@ -67,10 +71,18 @@ func (v *Vocabulary) add(key, value string, r *request, at place) (changed bool)
 		return false
 	}
 	if entry == nil {
-		entry = &known{Values: map[string][]string{}, Before: map[string]bool{}, After: map[string]bool{}}
+		entry = &known{Values: map[string][]string{}, Repeated: map[string]bool{}, Rivals: map[string]bool{}, Before: map[string]bool{}, After: map[string]bool{}}
 		v.put(key, entry)
 	}
 	spellings := entry.Values[folded]
+	if spellings != nil && !entry.Repeated[folded] {
+		entry.Repeated[folded], changed = true, true
+	}
+	for otherKey, other := range v.byTool[toolOf(key)] {
+		if otherKey != key && other.Values[folded] != nil && !entry.Rivals[otherKey] {
+			entry.Rivals[otherKey], changed = true, true
+		}
+	}
 	if !slices.Contains(spellings, value) && len(spellings) < maxSpellings && len(entry.Values) < maxKnownValues {
 		entry.Values[folded], changed = append(spellings, value), true
 	}
@@ -85,7 +97,8 @@ func (v *Vocabulary) add(key, value string, r *request, at place) (changed bool)
 }
 
 // read returns a known value, unless the words could be cut differently, or have also served
-// another argument of the tool, for which the skill has no slot.
+// another argument of the tool, for which the skill has no slot. Where two arguments have shared
+// any value, one sighting does not settle to which of them another belongs.
 func (v *Vocabulary) read(key string, r *request, at place, slotted map[string]bool) (string, bool) {
 	entry := v.get(key)
 	if entry == nil {
@@ -97,7 +110,8 @@ func (v *Vocabulary) read(key string, r *request, at place, slotted map[string]b
 		return "", false
 	}
 	for otherKey, other := range v.byTool[toolOf(key)] {
-		if !slotted[otherKey] && other.Values[folded] != nil {
+		confusable := entry.Rivals[otherKey] || other.Rivals[key]
+		if !slotted[otherKey] && (other.Values[folded] != nil || confusable && !entry.Repeated[folded]) {
 			return "", false
 		}
 	}
@@ -110,6 +124,10 @@ func (k *known) blurred(tokens []token, at place) bool {
 		return from >= 0 && to <= len(tokens) && from < to && k.Values[fold(tokens[from:to])] != nil
 	}
 	from, to := at.from, at.to
+	// "in Berlin" was once taken whole, but "in" is more often no part of the value.
+	if to-from > 1 && !k.Repeated[fold(tokens[from:to])] && (k.Before[tokens[from].text] || k.After[tokens[to-1].text]) {
+		return true
+	}
 	return has(from-1, to) || has(from, to+1) || has(from-1, from) || has(to, to+1) ||
 		has(from+1, to) && (k.Before[tokens[from].text] || has(from, from+1)) ||
 		has(from, to-1) && (k.After[tokens[to-1].text] || has(to-1, to))

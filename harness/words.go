@@ -10,7 +10,7 @@ import (
 // All that the harness knows of English and Chinese. Past the first three, a list only ever makes it more careful.
 var (
 	stops       = setOf(". ! ?")
-	courtesies  = setOf("please kindly 请")
+	courtesies  = [][]string{{"can", "you"}, {"could", "you"}, {"please"}, {"kindly"}, {"请", "问"}, {"请"}, {"帮", "我"}}
 	contracting = setOf("what who where how when it that there")
 
 	// "t" is what is left of n't.

@@ -52,7 +52,7 @@ func learning() {
 	const block = 20_000
 	s, stored := newStream(), map[string]int{}
 	for end := block; end <= 6*block; end += block {
-		var spent time.Duration
+		var times []time.Duration
 		for n := range block {
 			request, model, _ := s.next()
 			task := s.Begin(request)
@@ -67,12 +67,13 @@ func learning() {
 			for key, record := range s.Memory.Flush() {
 				stored[key] = len(record)
 			}
-			spent += time.Since(began)
+			times = append(times, time.Since(began))
 		}
 		size := 0
 		for _, bytes := range stored {
 			size += bytes
 		}
-		fmt.Printf("learning, up to task %d: %v a task, %d KiB kept\n", end, spent/block, size>>10)
+		slices.Sort(times)
+		fmt.Printf("learning, up to task %d: median %v, 90th percentile %v; %d KiB kept\n", end, times[block/2], times[block*9/10], size>>10)
 	}
 }

@@ -107,7 +107,7 @@ func TestExportRoundTrips(t *testing.T) {
 	}
 	for range 1000 {
 		skill := parsed(t, fee)
-		skill.Instructions, skill.Phrasings = text(), []string{text(), text()}
+		skill.Instructions, skill.Phrasings = text(), []string{"post: the (fee|费用) #1"}
 		skill.Params, _ = core.Encode(map[string]any{text(): map[string]any{"default": text()}})
 		exported, err := Export(skill)
 		require.NoError(t, err, "%#v", skill)
