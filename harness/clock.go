@@ -16,17 +16,17 @@ const today = `string(now).substring(0, 10)`
 
 // clocks are the values that a model works out from today's date, in UTC.
 var clocks = sync.OnceValue(func() (compiled []*expr.Expr) {
-	back := func(from, days string) string { return from + ` - duration(string(24 * (` + days + `)) + "h")` }
+	back := func(days string) string { return `now - duration(string(24 * (` + days + `)) + "h")` }
 	text := func(moment string, length int) string {
 		return `string(` + moment + `).substring(0, ` + strconv.Itoa(length) + `)`
 	}
-	lastMonth := back("now", "now.getDate()")
-	nextMonth := `timestamp(` + text(back("now", "now.getDate() - 32"), 8) + ` + "01")`
+	lastMonth := back("now.getDate()")
+	nextMonth := `timestamp(` + text(back("now.getDate() - 32"), 8) + ` + "01")`
 	env := expr.NewEnv("now")
 	for _, source := range []string{
 		today, text(`now - duration("24h")`, 10), text(`now + duration("24h")`, 10),
-		text(back("now", "[2, 3, 1, 1, 1, 1, 1][now.getDayOfWeek()]"), 10), // the last working day
-		text(back("now", "(now.getDayOfWeek() + 6) % 7"), 10),              // Monday
+		text(back("[2, 3, 1, 1, 1, 1, 1][now.getDayOfWeek()]"), 10), // the last working day
+		text(back("(now.getDayOfWeek() + 6) % 7"), 10),              // Monday
 		text(`now - duration("168h")`, 10), text(`now - duration("720h")`, 10),
 		text("now", 8) + ` + "01"`, text(nextMonth+` - duration("24h")`, 10),
 		text(lastMonth, 8) + ` + "01"`, text(lastMonth, 10),

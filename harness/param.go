@@ -88,7 +88,8 @@ func (p *param) shapeOf(text string, typed []token) (shape, sort string) {
 	case is(kindMonth):
 		return kindMonth, ""
 	case is(kindEmail):
-		return `/(?i)[a-z0-9._+-]+` + regexp.QuoteMeta(strings.ToLower(text[strings.Index(text, "@"):])) + "/", kindEmail
+		_, domain, _ := strings.Cut(strings.ToLower(text), "@")
+		return `/(?i)[a-z0-9._+-]+@` + regexp.QuoteMeta(domain) + "/", kindEmail
 	case len(own) == 1 && own[0].raw == text && hasDigit(text) && len(text) <= maxKnownBytes:
 		return "/" + runs.ReplaceAllStringFunc(text, func(run string) string {
 			if startsWithDigit(run) {
