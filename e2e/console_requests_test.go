@@ -87,6 +87,24 @@ func consoleLongRequest(t *testing.T, d consoleDesk) {
 	assert.ElementsMatch(t, []string{request.Calls[0].ID, request.Calls[1].ID, request.Calls[1106].ID}, votes[0].Skip)
 }
 
+func consoleQuorum(t *testing.T, d consoleDesk) {
+	alice, bob := d.Pair(t)
+	carol := d.User(t, "carol", rig.Finance, core.RoleApprover)
+	task := alice.Run(`{"id": "bonus", "tool": "bank.pay_bonus", "for_each": "[1000.10, 0.205, 30, -0.05, 0]", "when": "item != 0", "args": {"amount": "{{ item }}"}}`)
+	request := bob.Request(task, core.KindApprove)
+	tab := d.open(carol, "/requests/"+request.ID)
+	tab.See("Waits for 2 with the role approver", "1,030.305", "Left out of bonus: 1")
+
+	bob.Vote(request, tasks.Ballot{Decision: core.DecisionApprove, Comment: "Not the third.", Skip: []string{request.Calls[2].ID}})
+	tab.See("Waits for 1 with the role approver", "Not the third.", "Struck out by "+bob.ID, "Approve 3 calls")
+	assert.Equal(t, []string{"1,000.305", "-0.05"}, strings.Fields(browser.Eval[string](tab.Page, `document.querySelector(".remainder .sums").innerText`)))
+	assert.Equal(t, 1, tab.count(".line input:disabled:not(:checked)"))
+	tab.inspect("quorum")
+	tab.Click("button", "Approve")
+	alice.Await(task, core.StatusSucceeded)
+	assert.Len(t, sentBy(d.Ledger, alice, "pay_bonus"), 3)
+}
+
 func consoleUnknownOutcome(t *testing.T, d consoleDesk) {
 	d.Ledger.Add("post_entry", mcptest.Write, mcptest.Fails(mcptest.ErrDrop))
 	defer resetLedger(d.Service)

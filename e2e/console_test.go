@@ -45,13 +45,19 @@ amount = "args.amount"
 currency = "args.currency"
 
 [[boundary.tool_overrides]]
-tool = "bank.pay_invoice"
+tool = "bank.pay_*"
 amount = "args.amount"
+
+[[boundary.rules]]
+tool = "bank.pay_bonus"
+then = "approve"
+quorum = 2
 `
 
 func newConsoleDesk(t testing.TB, more string) consoleDesk {
 	s := rig.New(t)
 	resetLedger(s)
+	s.Ledger.Add("pay_bonus", mcptest.Dangerous, nil)
 	s.Ledger.Add("close_period", mcptest.Write, nil)
 	s.Ledger.Add("get_rate", mcptest.Read, mcptest.Fails(errors.New("the rates are not in yet")))
 	require.NoError(t, os.Mkdir(filepath.Join(s.Dir, "ledger"), 0o700))
@@ -76,6 +82,7 @@ func TestConsole(t *testing.T) {
 		{"hostile text stays text", consoleHostileText},
 		{"digits are kept, in and out", consoleDigits},
 		{"a long request is searched, ordered and struck out", consoleLongRequest},
+		{"a second approver sees what the first left", consoleQuorum},
 		{"an unknown outcome is put plainly", consoleUnknownOutcome},
 		{"a question is answered, and a task retried and cancelled", consoleSteering},
 		{"errors keep what was typed", consoleErrors},
@@ -112,6 +119,15 @@ func (d consoleDesk) open(person rig.Person, path string) consoleTab {
 
 func (tab consoleTab) visit(path string) { tab.Go(tab.desk.URL() + path) }
 
+const consoleLoaded = `document.querySelector("h1") && !document.querySelector(".loading")`
+
+// Click first lets the page load, so that its target does not move.
+func (tab consoleTab) Click(selector string, texts ...string) {
+	tab.T.Helper()
+	tab.Until(consoleLoaded)
+	tab.Page.Click(selector, texts...)
+}
+
 // consoleField is the selector of a form's field.
 func consoleField(name string) string { return fmt.Sprintf(`[name=%q]`, name) }
 
@@ -140,7 +156,7 @@ const consoleViolations = `axe.run({resultTypes: ["violations"], preload: false}
 // inspect holds what is on show to all of axe-core's default rules, in both themes and on a phone, where it must also fit.
 func (tab consoleTab) inspect(name string) {
 	tab.T.Helper()
-	tab.Until(`!document.querySelector(".loading")`)
+	tab.Until(consoleLoaded)
 	if !browser.Eval[bool](tab.Page, `"axe" in window`) {
 		browser.Eval[bool](tab.Page, tab.desk.axe+";true")
 	}

@@ -55,7 +55,8 @@ export function TaskPage({ me, id }) {
   const [marked, setMarked] = useState(false);
   const task = loaded.data;
   useFollow(task && isOpen(task.status) && id, task?.last_event_id ?? 0);
-  if (!task) return html`<${Pending} title=${t("Task")} loaded=${loaded} />`;
+  // The graph is waited for, as it would push what is below it from under the pointer.
+  if (!task || !(steps.data || steps.error)) return html`<${Pending} title=${t("Task")} loaded=${{ error: loaded.error }} />`;
 
   const { usage } = task;
   const steers = task.requester === me.id || me.roles.includes("admin");

@@ -26,9 +26,8 @@ const choice = (decision, label, look) => html`<button name="decision" value=${d
 
 const comment = () => html`<${Field} name="comment" label=${t("Comment (optional)")} rows="1" maxlength="4000" />`;
 
-/** @param {{request: API.Request, struck: Set<string>}} props */
-export function Consent({ request, struck }) {
-  const n = request.calls.length - struck.size;
+/** @param {{request: API.Request, struck: Set<string>, n: number}} props n is how many calls would be sent. */
+export function Consent({ request, struck, n }) {
   const yes = request.kind === "confirm" ? plural(n, "Confirm 1 call", "Confirm {n} calls") : plural(n, "Approve 1 call", "Approve {n} calls");
   const submit = (/** @type {Typed} */ { decision, comment }) => {
     if (decision === "revise" && !comment.trim()) throw new Refusal("invalid", t("Say in the comment what should change."));

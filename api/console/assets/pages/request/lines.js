@@ -61,6 +61,7 @@ function ToolLines({ request, rows: size = 25, struck, strike, all, found, view,
   const page = Math.min(at.view === view && at.order === order ? at.page : 0, Math.ceil(found.length / size) - 1);
   const shown = ordered.slice(page * size, (page + 1) * size);
   const turn = (/** @type {number} */ by) => () => setAt({ view, order, page: page + by });
+  const isOut = (/** @type {API.Line} */ { id }) => strikers.has(id) || (!!strike && struck.has(id));
   const toggle = (/** @type {string} */ id) => strike && strike(struck.symmetricDifference(new Set([id])));
 
   /** @param {Place} place @returns {API.Column<Row>} */
@@ -85,7 +86,7 @@ function ToolLines({ request, rows: size = 25, struck, strike, all, found, view,
   /** @type {(API.Column<Row> | false | undefined)[]} */
   const columns = [
     { name: t("Line"), kind: "line", cell: ({ line, n }) => (strike
-      ? html`<label class="check"><input type="checkbox" checked=${!struck.has(line.id)} onChange=${() => toggle(line.id)} />
+      ? html`<label class="check"><input type="checkbox" checked=${!isOut(line)} disabled=${strikers.has(line.id)} onChange=${() => toggle(line.id)} />
           <span class="unseen">${t("Keep line")} </span>${count(n)}</label>`
       : count(n)) },
     ...places.map(column),
@@ -93,7 +94,7 @@ function ToolLines({ request, rows: size = 25, struck, strike, all, found, view,
     strike && { name: t("Edit"), kind: "acts", cell: ({ line, n }) => line.risk !== "read" && !line.undoes && html`<${Edit} request=${request} line=${line} n=${n} />` },
   ];
   const { tool, risk } = all[0].line;
-  const mark = (/** @type {Row} */ { line }) => ((request.status === "open" ? struck.has(line.id) : strikers.has(line.id)) ? "struck" : "");
+  const mark = (/** @type {Row} */ { line }) => (isOut(line) ? "struck" : "");
   return html`<div class="tool-lines">
     <header>
       <h2><code>${tool}</code> <${Badge} of=${risk} /></h2>

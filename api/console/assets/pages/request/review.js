@@ -50,16 +50,14 @@ const LeftOut = ({ of }) => html`<details>
 export function Review({ request, mayDecide, rows }) {
   const [struck, setStruck] = useState(strikeOuts.get(request.id) ?? new Set());
   const { calls, kind } = request;
-  const open = request.status === "open";
-  const deciding = open && mayDecide;
+  const deciding = request.status === "open" && mayDecide;
   useLayoutEffect(() => void (deciding && strikeOuts.set(request.id, struck)), [deciding, struck]);
   const consents = kind === "confirm" || kind === "approve";
   const [warned, invented] = useMemo(() => [calls.filter(hasWarning).length, calls.filter(isInvented).length], [calls]);
-  // While it is open, others' strike-outs do not lower the total: enough further voters could still let those lines run.
   const kept = useMemo(() => {
-    const out = open ? struck : struckBy(request);
+    const out = deciding ? struck.union(struckBy(request)) : struckBy(request);
     return calls.filter((line) => !out.has(line.id));
-  }, [request, struck]);
+  }, [request, struck, deciding]);
   const cut = kept.length < calls.length;
   const left = useMemo(() => (cut ? totalsOf(kept) : (request.totals ?? [])), [kept]);
   const asking = { user: request.requester, calls: plural(calls.length, "1 call", "{n} calls") };
@@ -85,7 +83,7 @@ export function Review({ request, mayDecide, rows }) {
         <span>${cut ? t("{n} struck out, which leaves {left}", { n: calls.length - kept.length, left: kept.length }) : t("In all")}</span>
         <span class="sums">${left.map((total) => html`<span title=${total.tool}>${amountOf(total)}</span>`)}</span>
       </p>`}
-      ${deciding && html`<div class="decide"><${consents ? Consent : kind === "input" ? Answer : Reconcile} request=${request} struck=${struck} /></div>`}
+      ${deciding && html`<div class="decide"><${consents ? Consent : kind === "input" ? Answer : Reconcile} request=${request} struck=${struck} n=${kept.length} /></div>`}
     </div><//>`}
   </div>`;
 }

@@ -25,8 +25,8 @@ export function waitsFor({ roles, quorum, votes, requester }) {
     : t("Waits for {user}", { user: requester });
 }
 
-/** The lines that an approved request leaves out. @param {API.Request} request */
-export const struckBy = ({ status, votes }) => new Set(status === "approved" ? votes.flatMap((vote) => vote.skip ?? []) : []);
+/** The lines that voters have struck out. One voter is enough. @param {API.Request} request */
+export const struckBy = ({ status, votes }) => new Set(["open", "approved"].includes(status) ? votes.flatMap((vote) => vote.skip ?? []) : []);
 
 /** @param {{request: API.Request}} props */
 export function RequestRow({ request }) {
