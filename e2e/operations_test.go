@@ -76,9 +76,9 @@ func opsMetrics(p rig.Person) string {
 	return string(text)
 }
 
-func opsSend(p rig.Person, method, path string, body io.Reader, header ...string) (status int, retryAfter, text string) {
+func opsPost(p rig.Person, path string, body io.Reader, header ...string) (status int, retryAfter, text string) {
 	p.T.Helper()
-	request, err := http.NewRequestWithContext(p.T.Context(), method, p.Service.URL()+path, body)
+	request, err := http.NewRequestWithContext(p.T.Context(), http.MethodPost, p.Service.URL()+path, body)
 	require.NoError(p.T, err)
 	request.Header.Set("Authorization", "Bearer "+p.Key)
 	for i := 0; i < len(header); i += 2 {
@@ -94,7 +94,7 @@ func opsSend(p rig.Person, method, path string, body io.Reader, header ...string
 
 func opsTurnedAway(p rig.Person, wanted int, containing string, body io.Reader) {
 	p.T.Helper()
-	status, retryAfter, text := opsSend(p, http.MethodPost, "/api/tasks", body)
+	status, retryAfter, text := opsPost(p, "/api/tasks", body)
 	assert.Equal(p.T, wanted, status)
 	assert.Equal(p.T, "2", retryAfter)
 	assert.Contains(p.T, text, containing)
@@ -195,7 +195,7 @@ func (o operated) backlog(t *testing.T, alice, bob rig.Person) {
 	o.bank.script("the only one", held)
 	submit := func() (int, string, string) {
 		body := `{"confirmed": true, "plan": ` + string(rig.Plan(bankStep("pay", bankPlain, "the only one", ""))) + `}`
-		return opsSend(alice, http.MethodPost, "/api/tasks", strings.NewReader(body), "Idempotency-Key", "only")
+		return opsPost(alice, "/api/tasks", strings.NewReader(body), "Idempotency-Key", "only")
 	}
 	o.reload(t, "[limits]\nrunning_tasks = 1\n")
 	submit()
@@ -207,7 +207,7 @@ func (o operated) backlog(t *testing.T, alice, bob rig.Person) {
 	assert.Contains(t, again, task.ID, "a task that was accepted is still found by its key")
 	release()
 	rig.Until(t, "room", func() bool {
-		status, _, _ := opsSend(alice, http.MethodPost, "/api/tasks?wait=90s", opsRead())
+		status, _, _ := opsPost(alice, "/api/tasks?wait=90s", opsRead())
 		return status == http.StatusCreated
 	})
 }
@@ -247,11 +247,11 @@ func (o operated) bodies(t *testing.T, alice, _ rig.Person) {
 	padding := strings.Repeat(" ", 100<<10)
 	opsTurnedAway(alice, http.StatusTooManyRequests, "32 MiB", strings.NewReader(padding))
 	opsTurnedAway(alice, http.StatusTooManyRequests, "32 MiB", io.MultiReader(strings.NewReader(padding), opsRead()))
-	status, _, _ := opsSend(alice, http.MethodPost, "/api/tasks?wait=90s", io.MultiReader(opsRead()))
+	status, _, _ := opsPost(alice, "/api/tasks?wait=90s", io.MultiReader(opsRead()))
 	assert.Equal(t, http.StatusCreated, status, "a small body always fits, with its length or without")
 	require.NoError(t, hangUp())
 	rig.Until(t, "room", func() bool {
-		status, _, _ := opsSend(alice, http.MethodPost, "/api/tasks?wait=90s", io.MultiReader(strings.NewReader(padding), opsRead()))
+		status, _, _ := opsPost(alice, "/api/tasks?wait=90s", io.MultiReader(strings.NewReader(padding), opsRead()))
 		return status == http.StatusCreated
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net"
-	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -58,7 +57,7 @@ func (c *opsCollector) Export(_ context.Context, batch *collector.ExportTraceSer
 func (o operated) traces(t *testing.T, alice, _ rig.Person) {
 	const question = "What is in the traced account?"
 	o.Model.Script(question, modeltest.Call("ledger__get_balance", `{"account": "traced"}`), modeltest.Say("Enough."))
-	opsSend(alice, http.MethodPost, "/api/tasks?wait=90s", strings.NewReader(`{"input": "`+question+`"}`), "traceparent", "00-"+opsTrace+"-"+opsCaller+"-01")
+	opsPost(alice, "/api/tasks?wait=90s", strings.NewReader(`{"input": "`+question+`"}`), "traceparent", "00-"+opsTrace+"-"+opsCaller+"-01")
 
 	// child returns the id of a span that has this parent, and nothing of the task's content.
 	child := func(parent, name string) string {

@@ -27,7 +27,7 @@ func TestRetentionAndAFullDisk(t *testing.T) {
 
 	t.Run("retention", func(t *testing.T) {
 		keyed := func() (int, string) {
-			status, _, text := opsSend(alice, http.MethodPost, "/api/tasks?wait=90s", opsRead(), "Idempotency-Key", "january")
+			status, _, text := opsPost(alice, "/api/tasks?wait=90s", opsRead(), "Idempotency-Key", "january")
 			return status, text
 		}
 		chat := func(session, text string, turns ...modeltest.Turn) core.Task {
