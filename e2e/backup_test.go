@@ -58,6 +58,7 @@ func TestBackupAndRestore(t *testing.T) {
 	assert.Equal(t, os.FileMode(0o600), info.Mode())
 	backupRefused(t, s, "replaces nothing", "backup", "one.zip")
 	backupRefused(t, s, "holds no data", "backup", "two.zip", "--data", "elsewhere")
+	backupRefused(t, s, "holds no data", "restore", "--in-place", "--data", "elsewhere")
 	backupRefused(t, s, "in use", "restore", "one.zip")
 
 	// The world moves on.

@@ -46,10 +46,8 @@ func Write(ctx context.Context, opts app.Options, path string) (Manifest, error)
 	if _, err := os.Lstat(path); err == nil {
 		return manifest, core.Errorf(core.CodeInvalid, "%s exists, and a backup replaces nothing", path)
 	}
-	if found, err := postgres.Exists(app.PostgresDir(opts.DataDir)); err != nil {
+	if err := holdsData(opts.DataDir); err != nil {
 		return manifest, err
-	} else if !found {
-		return manifest, core.Errorf(core.CodeInvalid, "%s holds no data; name the data folder with --data", opts.DataDir)
 	}
 	stop, err := ensureRunning(ctx, opts.DataDir)
 	if err != nil {
@@ -57,6 +55,14 @@ func Write(ctx context.Context, opts app.Options, path string) (Manifest, error)
 	}
 	defer stop()
 	return manifest, writeWhole(path, func(file io.Writer) error { return pack(ctx, opts, manifest, zip.NewWriter(file)) })
+}
+
+func holdsData(dataDir string) error {
+	found, err := postgres.Exists(app.PostgresDir(dataDir))
+	if err == nil && !found {
+		return core.Errorf(core.CodeInvalid, "%s holds no data; name the data folder with --data", dataDir)
+	}
+	return err
 }
 
 // ensureRunning starts Postgres unless a service has. It migrates nothing, so it suits the moment before an upgrade.

@@ -94,6 +94,11 @@ func moveUp(staging, dir string) error {
 // Secure makes data that has gone back in time safe to serve. The kill switch goes on, schedules are
 // paused, and no task that could have moved on since will send a write without asking.
 func Secure(ctx context.Context, opts app.Options) (report Report, err error) {
+	if opts.Config.Database.URL == "" {
+		if err := holdsData(opts.DataDir); err != nil {
+			return report, err
+		}
+	}
 	data, err := app.OpenData(ctx, opts)
 	if err != nil {
 		return report, err
