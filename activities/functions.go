@@ -77,7 +77,7 @@ func offer(request *llm.Request, functions []skillFunction) {
 // callSkill gives a round the plan of the skill that its turn calls, if it calls one and nothing else.
 func callSkill(tx *store.TaskTx, round *core.Round, functions []skillFunction) error {
 	replay, calls := &tx.Task.Progress.Replay, round.Turn.Calls
-	replay.Learned = false
+	replay.Learned, replay.Running = false, ""
 	at := slices.IndexFunc(functions, func(f skillFunction) bool { return len(calls) == 1 && calls[0].Name == f.Name })
 	if at < 0 {
 		return nil
@@ -94,7 +94,7 @@ func callSkill(tx *store.TaskTx, round *core.Round, functions []skillFunction) e
 	if err != nil {
 		return err
 	}
-	round.Plan, round.Params, replay.Learned = skill.Plan, params, skill.Learned
+	round.Plan, round.Params, replay.Learned, replay.Running = skill.Plan, params, skill.Learned, skill.Ref()
 	if whole && round.N == 1 && tx.Task.Route == core.RouteModel {
 		replay.Called, replay.Answers = skill.Ref(), skill.ModelAnswers
 	}

@@ -120,8 +120,8 @@ func (r *round) originsOf(call *core.Call, all *boundary.Origins) map[string]str
 		argument := path[:strings.IndexAny(path+".", ".[")]
 		if editor := cmp.Or(call.Ties.Edited[path], call.Ties.Edited[argument]); editor != "" {
 			origins[path] = "an edit by " + editor
-		} else if origin == boundary.OriginComputed && r.script.asks {
-			origins[path] = boundary.OriginModel // The plan may have had it from an ask.
+		} else if origin == boundary.OriginComputed && (r.script.asks || r.tx.Task.Progress.Replay.Learned) {
+			origins[path] = boundary.OriginModel // The plan may have had it from an ask, or learned it from a model.
 		}
 	}
 	return origins

@@ -14,6 +14,8 @@ func checkSupplyChain(g *Gate, tool *Tool, call judged, verdict *Verdict) {
 	switch {
 	case slices.Contains(g.Authority.Retired, g.facts.Task.Skill):
 		verdict.deny(LineSupplyChain, "the skill %s is retired", g.facts.Task.Skill)
+	case slices.Contains(g.Authority.Retired, g.facts.Task.Progress.Replay.Running):
+		verdict.deny(LineSupplyChain, "the skill %s is retired", g.facts.Task.Progress.Replay.Running)
 	case tool.Known.Offered == nil:
 		verdict.deny(LineSupplyChain, "source %s no longer offers %s", tool.Source, name)
 	case tool.Known.Quarantined():

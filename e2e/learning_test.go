@@ -46,7 +46,7 @@ func TestLearning(t *testing.T) {
 	books.Add("get_bill", mcptest.Read, learningBill)
 	books.Add("get_terms", mcptest.Read, learningBill)
 	books.Add("get_vendor", mcptest.Read, func(_ context.Context, args json.RawMessage) (any, error) { return map[string]any{"found": args}, nil })
-	books.Put(mcptest.Tool{Name: "book", Hints: mcptest.Write, Handler: mcptest.Returns("booked"), Schema: `{"type": "object", "properties": {"key": {"type": "string"}}}`})
+	books.Put(mcptest.Tool{Name: "book", Hints: mcptest.Write, Handler: mcptest.Returns("booked"), Schema: `{"type": "object", "properties": {"key": {"type": "string"}, "memo": {"enum": ["routine"]}}}`})
 	s.Serve(rig.Source("books", books, rig.Finance, "finance") + "\n[[boundary.tool_overrides]]\ntool = \"books.book\"\nidempotency_arg = \"key\"\n")
 	for name, run := range map[string]func(learningDesk){
 		"reads":     learningReads,
@@ -136,7 +136,7 @@ func learningReads(d learningDesk) {
 
 func learningWrites(d learningDesk) {
 	start := func(n int) core.Task {
-		return d.clerk.Ask(fmt.Sprintf("Book bill B-%d", n), learningCall("get_bill", `{"id":"B-%d"}`, n), learningCall("book", `{"id":"B-%d","amount":%[1]d.10}`, n))
+		return d.clerk.Ask(fmt.Sprintf("Book bill B-%d", n), learningCall("get_bill", `{"id":"B-%d"}`, n), learningCall("book", `{"id":"B-%d","amount":%[1]d.10,"memo":"routine"}`, n))
 	}
 	book := func(n int) core.Task {
 		task := start(n)
@@ -152,7 +152,7 @@ func learningWrites(d learningDesk) {
 
 	replay := book(5)
 	assert.Equal(d, []any{core.RouteSkill, core.Usage{}}, []any{replay.Route, replay.Usage})
-	assert.Regexp(d, `^\{"amount":5.10,"id":"B-5","key":"[0-9a-f-]{36}"\}$`, string(d.clerk.Calls(replay)[1].Args))
+	assert.Regexp(d, `^\{"amount":5.10,"id":"B-5","key":"[0-9a-f-]{36}","memo":"routine"\}$`, string(d.clerk.Calls(replay)[1].Args))
 
 	paid := d.clerk.Await(d.clerk.Ask("Book bill B-9002", modeltest.Say("unused"), modeltest.Say("It is paid already.")), core.StatusSucceeded)
 	assert.Equal(d, []any{core.RouteSkill, "It is paid already.", int64(1)}, []any{paid.Route, paid.Output, paid.Usage.ModelCalls})
@@ -161,6 +161,27 @@ func learningWrites(d learningDesk) {
 	for _, step := range rig.List[core.StepView](d.clerk, "/api/tasks/"+paid.ID+"/steps") {
 		assert.NotContains(d, step.Error, "open", "a guard's values come from other tasks")
 	}
+
+	waiting, called := start(6), d.clerk.Ask("Take care of B-7", modeltest.Call("skill_"+skill.Name, `{"id":"B-7"}`))
+	assert.Contains(d, d.clerk.Request(waiting, core.KindConfirm).Summary, "model", "the memo is a model's")
+	d.clerk.Do(http.MethodPost, "/api/tasks/"+replay.ID+"/wrong", nil)
+	for _, open := range []core.Task{waiting, called} {
+		d.clerk.Decide(open, core.KindConfirm, core.DecisionApprove)
+		d.clerk.Await(open, core.StatusDenied)
+	}
+
+	// A misprediction retires the active version, even after an admin has turned down a later one.
+	d.admin.Do(http.MethodPost, "/api/admin/skills/"+skill.Name+"/activate", nil)
+	for n := 11; n <= 12; n++ {
+		task := d.clerk.Ask(fmt.Sprintf("Enter B-%d now", n), modeltest.Call("skill_"+skill.Name, fmt.Sprintf(`{"id":"B-%d","is_whole_request":true}`, n)))
+		d.clerk.Decide(task, core.KindConfirm, core.DecisionApprove)
+		d.clerk.Await(task, core.StatusSucceeded)
+	}
+	d.admin.Do(http.MethodPost, "/api/admin/skills/"+skill.Name+"/retire", map[string]int{"version": d.await(core.SkillDraft, skill.Version+1).Version})
+	require.True(d, d.try("Book bill B-10").Matches)
+	d.Model.Script("Book bill B-10", modeltest.Say("No."))
+	d.clerk.Submit(tasks.Submission{Input: "Book bill B-10", UseModel: true})
+	rig.Until(d.T, "the active version to be retired", func() bool { return !d.try("Book bill B-10").Matches })
 }
 
 func learningFunctions(d learningDesk) {
@@ -168,7 +189,7 @@ func learningFunctions(d learningDesk) {
 	function := "skill_" + skill.Name
 	misfit := d.clerk.Ask("Any bill will do", modeltest.Call(function, `{"id":7}`), modeltest.Call(function, `{"id":"B-7"}`), modeltest.Say("V-7, and more."))
 	assert.Equal(d, "V-7, and more.", misfit.Output)
-	assert.Contains(d, modelLastRequest(d.Service, "Any bill will do").Results()[0], "must be a string")
+	assert.Contains(d, modelLastRequest(d.Service, "Any bill will do").Results()[0], `it takes {"id":{"type":"string"}}`)
 	for n := 1; n <= 2; n++ {
 		task := d.clerk.Ask(fmt.Sprintf("Name the sender of B-%d for me", n), modeltest.Call(function, fmt.Sprintf(`{"id":"B-%d","is_whole_request":true}`, n)))
 		assert.Equal(d, []any{core.RouteModel, int64(1)}, []any{task.Route, task.Usage.ModelCalls})
@@ -205,6 +226,9 @@ func learningAdmins(d learningDesk) {
 	seen := cliOK(d.User(d.T, "colleague", d.namespace, "finance"), "skills", "show", name)
 	assert.NotRegexp(d, `B-|sent bill|task`, seen)
 	assert.Contains(d, cliOK(d.clerk, "run", "--skill", name, "id=B-6"), "V-6")
+	d.clerk.Refused(http.StatusUnprocessableEntity, "not like those", http.MethodPost, "/api/tasks", tasks.Submission{Skill: name, Params: []byte(`{"id":6}`)})
+	d.clerk.Refused(http.StatusUnprocessableEntity, "cannot be scheduled", http.MethodPost, "/api/schedules",
+		map[string]any{"name": "daily", "cron": "0 9 * * *", "time_zone": "UTC", "skill": name, "params": map[string]string{"id": "B-6"}})
 	d.User(d.T, "subadmin", d.namespace+"/team", "admin").Refused(http.StatusNotFound, "no skill", http.MethodGet, "/api/skills/"+name, nil)
 	d.admin.Refused(http.StatusConflict, "grants nothing", http.MethodPost, "/api/admin/skills/"+name+"/install", skills.Placement{Role: "finance"})
 

@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"countersign/internal/core"
 )
 
 func TestTodayIsNoConstant(t *testing.T) {
@@ -123,6 +126,12 @@ func TestOneWordingDoesNotSettleAnothersDoubt(t *testing.T) {
 	d.Ask("Pay all of INV-1007", func(t *task) { all(t, 7) })
 	d.replays("Pay all of INV-7", `list_rows {"batch":"INV-7"}`, `pay {"id":"INV-7/0"}`, `pay {"id":"INV-7/1"}`)
 	d.declines("Pay what is due of INV-7")
+
+	disowned := d.Begin("Pay what is due of INV-1008")
+	open(disowned, 8)
+	changes := d.Memory.Observe(disowned.Example)
+	require.NotEmpty(t, changes)
+	assert.Equal(t, core.SkillRetired, changes[0].Status, "an earlier version still has that phrasing")
 
 	d.teach("Pay what is due of %s", open)
 	d.replays("Pay what is due of INV-7", `list_rows {"batch":"INV-7"}`, `pay {"id":"INV-7/0"}`)

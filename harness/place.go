@@ -29,6 +29,10 @@ func (m *Memory) place(s *sketch, taught *lesson) (*fit, error) {
 		}
 		m.dirty[jobPrefix+own.job.Name], taught.left = true, own.job
 		delete(m.thesauri, own.job.Family)
+		if own.known.Published {
+			// A new draft would leave the version that an admin activated running.
+			m.withdraw(own.job, "one of its phrasings has turned out to mean something else")
+		}
 		if own.job.forget(own.known); len(own.job.Wordings) == 0 {
 			m.remove(own.job, "its examples belong to another job")
 		}

@@ -93,6 +93,9 @@ func (m *Memory) review(j *job) {
 		m.withdraw(j, "it has outgrown what a skill can hold")
 		return
 	}
+	for _, w := range m.borneOut(j) {
+		w.Published = w.Published || stage != core.SkillShadow
+	}
 	j.Stage, j.Skill = stage, &skill
 	m.published.Put(j.Name, compiled)
 	m.changes = append(m.changes, Change{Skill: skill, Status: stage, Writes: j.writes(), Why: fmt.Sprintf("learned from %d examples", j.Evidence.Examples)})

@@ -22,6 +22,8 @@ type wording struct {
 	// Doubts are what the job has concluded from other wordings, and this one has yet to bear out.
 	// "Pay the open invoices" and "pay all invoices" look alike for as long as all are open.
 	Doubts []string `json:"doubts,omitempty"`
+	// Published is true once a draft or an active version has had it.
+	Published bool `json:"published,omitempty"`
 	// Teacher is the user who said it, until two have.
 	Teacher string `json:"teacher,omitempty"`
 

@@ -50,7 +50,7 @@ type Authority struct {
 	Pins     []Pin
 	Switches []Switch
 	Installs []Install
-	// Retired are the versions, as NAME@VERSION, of published skills that may no longer run.
+	// Retired are the versions, as NAME@VERSION, that a person has retired or suspended. Their open tasks send no more.
 	Retired []string
 	Quotas  []Quota
 }

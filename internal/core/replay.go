@@ -16,6 +16,8 @@ type Replay struct {
 	// HandedOver is true once the model has taken over from the skill, and Broke if that was for a fault rather than a guard.
 	HandedOver bool `json:"handed_over,omitempty"`
 	Broke      bool `json:"broke,omitempty"`
+	// Running is the skill that the model called in its latest turn, if it called one.
+	Running string `json:"running,omitempty"`
 	// Called is the skill that the model called in its first turn, to do the whole task.
 	Called string `json:"called,omitempty"`
 }

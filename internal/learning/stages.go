@@ -32,8 +32,18 @@ func apply(ctx context.Context, tx *store.Tx, namespace core.Namespace, changes 
 		held := latest.StatusBy != "" && latest.Status != core.SkillActive
 		switch {
 		case exists && (latest.PublishedBy != core.System || latest.Namespace != namespace):
-		case held && (latest.Status == core.SkillRetired || change.Status == core.SkillRetired || change.Status == core.SkillShadow):
-		case change.Status != core.SkillRetired:
+		case change.Status == core.SkillRetired:
+			versions, err := tx.SkillVersions(ctx, latest.Name)
+			if err != nil {
+				return err
+			}
+			if slices.ContainsFunc(versions, func(v store.VersionStatus) bool {
+				return v.Status == core.SkillActive || !held && v.Status != core.SkillRetired
+			}) {
+				tx.RetireLearned(latest, change.Why)
+			}
+		case held && (latest.Status == core.SkillRetired || change.Status == core.SkillShadow):
+		default:
 			listing := core.Listing{Skill: change.Skill, Status: change.Status, Learned: true, Namespace: namespace, Reason: change.Why, PublishedBy: core.System, PublishedAt: tx.Now}
 			if listing.Version = latest.Version + 1; held {
 				listing.Status, listing.StatusBy, listing.Reason = core.SkillDraft, latest.StatusBy, latest.Reason
@@ -42,8 +52,6 @@ func apply(ctx context.Context, tx *store.Tx, namespace core.Namespace, changes 
 			tx.Audit(store.Act{Actor: core.System, Action: "skill.learned", Namespace: namespace, Detail: store.Detail{
 				"skill": listing.Ref(), "status": listing.Status, "document": listing.Skill,
 			}})
-		case exists && latest.Status != core.SkillRetired:
-			tx.RetireLearned(latest, change.Why)
 		}
 	}
 	return nil

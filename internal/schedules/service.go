@@ -79,6 +79,9 @@ func (s *Service) Create(ctx context.Context, caller core.Principal, wanted NewS
 	if err != nil {
 		return schedule, err
 	}
+	if task.Progress.Replay.Learned {
+		return schedule, invalid("a learned skill changes as it learns, so it cannot be scheduled; export it, publish it under a new name, and schedule that")
+	}
 	schedule.Skill, schedule.Namespace = task.Skill, task.Namespace
 	err = s.store.Write(ctx, func(tx *store.Tx) error {
 		schedule.CreatedAt, schedule.DueAt = tx.Now, new(times.next(tx.Now))

@@ -18,6 +18,8 @@ type Params struct {
 
 	schema   *plan.Schema
 	defaults map[string]any
+	// misfit, if set, stands in for errors that would quote values from other people's tasks.
+	misfit error
 }
 
 // CompileParams reads the params of a skill's document, which may have none.
@@ -67,7 +69,9 @@ func (p *Params) Fill(given json.RawMessage) (json.RawMessage, error) {
 	if values == nil {
 		values = map[string]any{}
 	}
-	if err := p.schema.Validate(values); err != nil {
+	if err := p.schema.Validate(values); err != nil && p.misfit != nil {
+		return nil, p.misfit
+	} else if err != nil {
 		return nil, core.Errorf(core.CodeInvalid, "the params do not fit the skill: %v", err)
 	}
 	filled := maps.Clone(p.defaults)

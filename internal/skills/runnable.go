@@ -55,7 +55,9 @@ func (m *Market) load(ctx context.Context, name string, version int) (*Runnable,
 	if err != nil {
 		return nil, fmt.Errorf("read the stored skill %s: %w", ref, err)
 	}
-	ready.tools = ready.Steps.Tools()
+	if ready.tools = ready.Steps.Tools(); ready.Learned {
+		ready.Inputs.misfit = core.Errorf(core.CodeInvalid, "the params are not like those that the skill was learned from; it takes %s", typesOf(listing.Params))
+	}
 	m.ready.Add(ref, ready)
 	return ready, nil
 }

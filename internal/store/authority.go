@@ -37,7 +37,8 @@ func (r Reader) authorityAt(ctx context.Context, version int64) (*core.Authority
 		WHERE s.status = 'active' ORDER BY i.skill, i.namespace, i.role`)
 	loaded.Quotas, errs[3] = many(ctx, r, pgx.RowToStructByPos[core.Quota],
 		`SELECT namespace, daily_tokens, daily_calls, running, rounds FROM quotas ORDER BY namespace`)
-	loaded.Retired, errs[4] = many(ctx, r, pgx.RowTo[string], `SELECT name || '@' || version FROM skills WHERE status = 'retired' AND NOT learned`)
+	loaded.Retired, errs[4] = many(ctx, r, pgx.RowTo[string], `SELECT name || '@' || version FROM skills
+		WHERE status = 'retired' AND NOT learned OR status <> 'active' AND learned AND status_by <> ''`)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}

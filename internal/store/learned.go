@@ -38,9 +38,12 @@ func (r Reader) SkillVersions(ctx context.Context, name string) ([]VersionStatus
 	return many(ctx, r, pgx.RowToStructByPos[VersionStatus], `SELECT version, status, reason FROM skills WHERE name = $1 ORDER BY version DESC`, name)
 }
 
-// MoveLearned gives a status to the versions of a skill that have one of from. by is the person who decided it, if one did.
+// MoveLearned gives a status to the versions of a skill that have one of from. by is the person who decided it,
+// if one did. A suspended draft keeps the name of whoever suspended it.
 func (tx *Tx) MoveLearned(name string, status core.SkillStatus, by, reason string, from ...core.SkillStatus) {
-	tx.changeAuthority(`UPDATE skills SET status = $2, status_by = $3, reason = $4 WHERE name = $1 AND status = ANY ($5)`,
+	tx.changeAuthority(`UPDATE skills SET status = $2, reason = $4,
+			status_by = CASE WHEN $3 = '' AND status = 'draft' THEN status_by ELSE $3 END
+		WHERE name = $1 AND status = ANY ($5)`,
 		name, status, by, reason, column(from, func(s core.SkillStatus) string { return string(s) }))
 }
 
