@@ -73,7 +73,7 @@ func (c *cluster) await(t *testing.T, n *node) {
 }
 
 func (c *cluster) startTemporal(t *testing.T) (address string) {
-	program := temporalProgram(t)
+	program := rig.TemporalProgram(t)
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	require.NoError(t, free.Close())
@@ -89,15 +89,6 @@ func (c *cluster) startTemporal(t *testing.T) (address string) {
 	})
 	c.await(t, c.temporal)
 	return address
-}
-
-func temporalProgram(t *testing.T) string {
-	program, err := exec.LookPath("temporal")
-	if err != nil {
-		program, err = exec.LookPath(filepath.Join(rig.Root(), "bin", "temporal"))
-	}
-	require.NoError(t, err, "run `make temporal`")
-	return program
 }
 
 func (c *cluster) serve(t *testing.T, name string, role app.Role) *node {

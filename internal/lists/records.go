@@ -65,7 +65,7 @@ func separators(text string) (candidates, rest string) {
 
 // split returns up to limit rows that are not empty. With an error, it returns those before it.
 func split(text string, separator rune, limit int) (rows []row, err error) {
-	if strings.Count(text, string(separator)) > maxCells {
+	if strings.Count(text, string(separator))+strings.Count(strings.TrimRight(text, "\n"), "\n")+1 > maxCells {
 		return nil, core.Errorf(core.CodeTooLarge, "a list may have up to %d cells", maxCells)
 	}
 	reader := csv.NewReader(strings.NewReader(unguarded(text, separator)))

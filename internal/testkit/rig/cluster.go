@@ -17,9 +17,8 @@ var needTemporal = sync.OnceValues(func() ([]byte, error) {
 	return exec.Command(filepath.Join(Root(), "scripts", "need"), "temporal").CombinedOutput()
 })
 
-// NewTemporal starts Temporal's own development server, which keeps its state in memory, and returns its address.
-// Call it before New, so that it outlives the service.
-func NewTemporal(t testing.TB) string {
+// TemporalProgram returns the path of Temporal's own command, which is installed if it is missing.
+func TemporalProgram(t testing.TB) string {
 	t.Helper()
 	output, err := needTemporal()
 	require.NoError(t, err, "%s", output)
@@ -27,6 +26,14 @@ func NewTemporal(t testing.TB) string {
 	if err != nil {
 		program = filepath.Join(Root(), "bin", "temporal")
 	}
+	return program
+}
+
+// NewTemporal starts Temporal's own development server, which keeps its state in memory, and returns its address.
+// Call it before New, so that it outlives the service.
+func NewTemporal(t testing.TB) string {
+	t.Helper()
+	program := TemporalProgram(t)
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	address := free.Addr().(*net.TCPAddr)
