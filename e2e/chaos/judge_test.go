@@ -35,6 +35,7 @@ func (c *campaign) judge() (t tally) {
 	if c.ctx.Err() != nil {
 		return t
 	}
+	c.stop = func() {} // From here on, one violation must not hide the rest.
 	log, err := insist[audit.LogReport](c, administrator, http.MethodGet, "/api/admin/audit/verify", nil)
 	if t.events = log.Events; err != nil || !log.OK {
 		c.violated("the audit log does not verify: %v %+v", err, log.Problems)
@@ -50,11 +51,11 @@ func (c *campaign) judge() (t tally) {
 	flips := slices.Concat(on, off)
 	slices.SortFunc(flips, func(a, b core.AuditEvent) int { return cmp.Compare(a.ID, b.ID) })
 	for _, r := range c.runs {
-		if err := r.judge(flips, &t); err != nil && c.ctx.Err() == nil {
+		if err := r.judge(flips, &t); err != nil {
 			r.violated("task %s: %v", r.task.ID, err)
 		}
 	}
-	if len(c.bank.arrivals) > 0 && c.ctx.Err() == nil {
+	if len(c.bank.arrivals) > 0 && len(c.violations) == 0 {
 		c.violated("the bank got calls that no evidence holds: %s", core.Shorten(fmt.Sprint(c.bank.arrivals), 1000))
 	}
 	return t
@@ -190,9 +191,10 @@ func (r *run) judgeEnding(statuses map[effect]core.CallStatus) error {
 	for _, due := range r.invoices {
 		did := func(tool string) bool { return r.bank.state(effect{tool, due.ID}) == applied }
 		status := statuses[effect{r.tool, due.ID}]
-		excused := due.ID == r.unwanted || due.ID == r.refused || r.style == oncePer && status == core.CallSkipped
+		excused := due.ID == r.unwanted || due.ID == r.refused || r.style == oncePer && status == core.CallSkipped ||
+			r.task.Output == bankWasOut && status == ""
 		if !did(r.tool) && !excused {
-			return fmt.Errorf("%s was never paid; its call is %q", due.ID, status)
+			return fmt.Errorf("%s was never paid; its call is %q, and the output is %q", due.ID, status, r.task.Output)
 		}
 		if r.style == grouped && (!did(reserve) || did(release) == did(r.tool)) {
 			return fmt.Errorf("%s was not reserved and then either paid or released", due.ID)

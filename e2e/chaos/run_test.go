@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -147,7 +148,7 @@ func (r *run) makeSubmission() {
 
 // script has the model pay and then report. Its fault meets the first attempt at one of those turns.
 func (r *run) script(pay modeltest.Turn) {
-	turns, at := []modeltest.Turn{pay, modeltest.Say("The batch is paid.")}, 0
+	turns, at := []modeltest.Turn{pay, modeltest.Compute(sumUp)}, 0
 	if r.coin {
 		at = 1
 	}
@@ -159,6 +160,16 @@ func (r *run) script(pay modeltest.Turn) {
 	}
 	r.submission = tasks.Submission{Input: "Pay the batch " + r.name, UseModel: true}
 	r.model.Script(r.submission.Input, turns...)
+}
+
+const bankWasOut = "The bank cannot be reached, so I paid nothing."
+
+// sumUp is the model's last turn. While a source is out, a model's own calls are not held for it, and the model is told so.
+func sumUp(request modeltest.Request) modeltest.Turn {
+	if strings.Contains(request.Last().Text, "cannot be reached now, so nothing was sent") {
+		return modeltest.Say(bankWasOut)
+	}
+	return modeltest.Say("The batch is paid.")
 }
 
 // checkArrival holds a write, as it reaches the bank, to the invoice and to what the signer has been shown so far.
