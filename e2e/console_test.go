@@ -212,6 +212,8 @@ func consoleErrors(t *testing.T, d consoleDesk) {
 	tab.visit("/tasks/nothing")
 	tab.See("This does not exist, or you may not see it.")
 	tab.inspect("missing")
+	browser.Eval[string](tab.Page, `document.querySelector("main").append(document.createElement("input")), document.querySelector("h1").style.color = "#ddd"`)
+	assert.Regexp(t, `(?s)color-contrast: .*label: `, browser.Eval[[]string](tab.Page, consoleViolations), "axe-core finds faults that are planted")
 
 	reply := bob.SignIn().Get("/inbox")
 	assert.Equal(t, http.StatusOK, reply.Status)
