@@ -152,6 +152,17 @@ func openAINamed(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 	assert.Contains(t, chatLastAsked(alice, "Which months?"), "Both are posted.")
 }
 
+func openAIBareConfirmAgain(t *testing.T, s *rig.Service, alice, _ rig.Person) {
+	s.Model.Script("Post two entries", chatPost("first"), chatPost("second"))
+	var reply string
+	for _, message := range []string{"Post two entries", "confirm", "confirm"} {
+		_, reply = doorsCall(t, s, http.MethodPost, "/v1/chat/completions", `{"model": "default", "messages": [{"role": "user", "content": "`+message+`"}]}`,
+			"Authorization", "Bearer "+alice.Key, "X-Conversation-Id", "twice")
+	}
+	assert.Contains(t, reply, "second")
+	assert.Equal(t, []string{`{"memo":"first"}`}, sentBy(s.Ledger, alice, "post_entry"))
+}
+
 func openAIForeignTranscript(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 	s.Model.Script("Look it up outside", modeltest.Call("web__search", `{"q":"DE89370400440532013000"}`))
 	_, reply := doorsCall(t, s, http.MethodPost, openAIPath, `{"messages": [{"role": "user", "content": "Our account?"},

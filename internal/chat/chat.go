@@ -85,7 +85,7 @@ func (s *Service) Get(ctx context.Context, caller core.Principal, namespace core
 	for _, entry := range entries {
 		content := entry.Content
 		if entry.Role() == core.FromAssistant {
-			content = new(imageBlocker).pass(voice.tell(entry))
+			content = new(markupBlocker).pass(voice.tell(entry))
 		}
 		session.Messages = append(session.Messages, SessionMessage{entry.N, entry.Role(), entry.Kind, content, entry.At, entry.TaskID, entry.RequestID})
 	}

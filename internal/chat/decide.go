@@ -46,9 +46,13 @@ func (e *Exchange) consent(ctx context.Context) (taken bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	again, err := e.mayBeAgain(ctx)
+	if err != nil {
+		return false, err
+	}
 	var waiting *core.Request
 	for _, request := range slices.Backward(previews) {
-		if read.code == codeOf(request.ID) || read.code == "" && e.follows(request.ID) {
+		if read.code == codeOf(request.ID) || read.code == "" && !again && e.follows(request.ID) {
 			return true, e.decide(ctx, request, tasks.Ballot{Decision: read.decision})
 		}
 		if waiting == nil && request.Status == core.RequestOpen {
@@ -68,6 +72,21 @@ func (e *Exchange) consent(ctx context.Context) (taken bool, err error) {
 		}
 	}
 	return true, e.decline(ctx, waiting.TaskID, sayNeedsCode)
+}
+
+// mayBeAgain reports whether the message could be the user's last decision sent once more, by a client that regenerates.
+func (e *Exchange) mayBeAgain(ctx context.Context) (bool, error) {
+	if e.turn.Client == nil || e.exact() {
+		return false, nil
+	}
+	const lookBack = 100
+	entries, err := e.store.Entries(ctx, e.said.Conversation.ID, e.said.Conversation.Length+1, lookBack)
+	for _, entry := range slices.Backward(entries) {
+		if entry.Role() == core.FromUser {
+			return entry.Kind == core.EntryReply, err
+		}
+	}
+	return true, err
 }
 
 // follows reports whether the message comes straight after the reply that showed a request. If

@@ -2,7 +2,6 @@ package chat
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -37,32 +36,23 @@ func closingFence(text string) string {
 	return "\n" + open
 }
 
-// An imageBlocker breaks the markup that makes a chat client fetch an address, which a model
-// could fill with what it has read. It works on a stream, wherever that is cut.
-type imageBlocker struct{ recent []byte }
+// A markupBlocker breaks images and HTML. With those a model could make a chat client fetch an address
+// that holds what it has read, or hide the preview that follows. It works on a stream, wherever that is cut.
+type markupBlocker struct{ last byte }
 
 // wordJoiner has no width.
 const wordJoiner = "\u2060"
 
-var fetchingMarkup = []string{"![", "<img", "<image", "<video", "<audio", "<source", "<iframe", "<embed", "<object", "<svg", "<link", "<style", "<input"}
-
-const longestMarkup = len("<iframe")
-
-func (b *imageBlocker) pass(text string) string {
+func (b *markupBlocker) pass(text string) string {
 	var out strings.Builder
 	for i := range len(text) {
-		small := text[i]
-		if small >= 'A' && small <= 'Z' {
-			small += 'a' - 'A'
+		next := text[i]
+		letter := next|0x20 >= 'a' && next|0x20 <= 'z'
+		if b.last == '!' && next == '[' || b.last == '<' && (letter || strings.IndexByte("!?/", next) >= 0) {
+			out.WriteString(wordJoiner)
 		}
-		if small == '!' || small == '<' {
-			b.recent = append(b.recent[:0], small)
-		} else if len(b.recent) > 0 && len(b.recent) < longestMarkup {
-			if b.recent = append(b.recent, small); slices.Contains(fetchingMarkup, string(b.recent)) {
-				out.WriteString(wordJoiner)
-			}
-		}
-		out.WriteByte(text[i])
+		b.last = next
+		out.WriteByte(next)
 	}
 	return out.String()
 }

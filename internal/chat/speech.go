@@ -11,7 +11,7 @@ import (
 type speech struct {
 	stream  func(string) error
 	voice   voice
-	blocker imageBlocker
+	blocker markupBlocker
 	whole   strings.Builder
 	// turn is the model's latest text, and over is true once that is complete.
 	turn strings.Builder

@@ -53,7 +53,7 @@ func (e *Exchange) sentBefore(ctx context.Context) (again bool, err error) {
 	if e.said.Before = last.TaskID; err != nil || last.TaskID == "" {
 		return false, err
 	}
-	if e.turn.Key == "" && last.Kind == core.EntryRequest && (!last.Acted || !e.exact() && time.Since(last.At) > repeatWindow) {
+	if last.Uncounted || e.turn.Key == "" && last.Kind == core.EntryRequest && (!last.Acted || !e.exact() && time.Since(last.At) > repeatWindow) {
 		return false, nil
 	}
 	e.said.Name = last.Name

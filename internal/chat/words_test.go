@@ -47,13 +47,13 @@ func TestMarkupIsHarmlessWhereverAStreamIsCut(t *testing.T) {
 	parts := []string{"!", "[", "<", "IM", "im", "g", "`", "```", "~~~", "\n", " ", "账"}
 	for range 5000 {
 		var text, passed string
-		var blocker imageBlocker
+		var blocker markupBlocker
 		for range dice.IntN(20) {
 			part := parts[dice.IntN(len(parts))]
 			text, passed = text+part, passed+blocker.pass(part)
 		}
 		assert.NotContains(t, passed, "![")
-		assert.NotContains(t, strings.ToLower(passed), "<img")
+		assert.NotRegexp(t, `<[A-Za-z!?/]`, passed+new(markupBlocker).pass("<!-- <details> </p>"))
 		assert.Equal(t, text, strings.ReplaceAll(passed, wordJoiner, ""))
 
 		quoted := fenced(text)

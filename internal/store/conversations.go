@@ -39,8 +39,10 @@ func (r Reader) Conversations(ctx context.Context, user string, namespace core.N
 
 // Entries returns, oldest first, the last limit entries of a conversation before the one numbered before.
 func (r Reader) Entries(ctx context.Context, conversationID string, before, limit int) ([]core.Entry, error) {
-	entries, err := many(ctx, r, pgx.RowToStructByPos[core.Entry], `SELECT `+entryColumns+` FROM messages
-		WHERE conversation_id = $1 AND n < $2 ORDER BY n DESC LIMIT $3`, conversationID, before, limit)
+	entries, err := many(ctx, r, pgx.RowToStructByPos[core.Entry], `SELECT `+entryColumns+` FROM (
+			SELECT *, sum(octet_length(content)) OVER (ORDER BY n DESC) AS bytes FROM messages
+			WHERE conversation_id = $1 AND n < $2 ORDER BY n DESC LIMIT $3) sized
+		WHERE bytes - octet_length(content) < $4 ORDER BY n DESC`, conversationID, before, limit, maxPageBytes)
 	slices.Reverse(entries)
 	return entries, err
 }

@@ -14,12 +14,15 @@ type Said struct {
 	At                 time.Time
 	// Acted is true if its task is still open, or may have changed something.
 	Acted bool
+	// Uncounted is true if it was a decision whose request is still open, as after a fault between the two.
+	Uncounted bool
 }
 
 // LastSaid returns the newest message with a digest. If there is none, its TaskID is empty.
 func (r Reader) LastSaid(ctx context.Context, digest string) (Said, error) {
 	said, err := one(ctx, r, pgx.RowToStructByPos[Said], `SELECT c.name, m.kind, m.task_id, m.at,
-			t.ended_at IS NULL OR EXISTS (SELECT FROM calls WHERE task_id = t.id AND risk <> 'read' AND attempt > 0)
+			t.ended_at IS NULL OR EXISTS (SELECT FROM calls WHERE task_id = t.id AND risk <> 'read' AND attempt > 0),
+			m.kind = 'reply' AND EXISTS (SELECT FROM requests WHERE id = m.request_id AND status = 'open')
 		FROM (SELECT * FROM messages WHERE digest = $1 ORDER BY at DESC LIMIT 1) m
 			JOIN conversations c ON c.id = m.conversation_id JOIN tasks t ON t.id = m.task_id`, digest)
 	if errors.Is(err, ErrMissing) {
