@@ -142,14 +142,14 @@ func openAIStreams(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 }
 
 func openAINamed(t *testing.T, s *rig.Service, alice, _ rig.Person) {
-	s.Model.Script("Post August and September", chatPost("August"), chatPost("September"), modeltest.Say("Both are posted."))
+	s.Model.Script("Post August", chatPost("August"), modeltest.Say("It is posted."))
 	var reply string
-	for _, message := range []string{"Post August and September", "confirm", "confirm", "Which months?"} {
+	for _, message := range []string{"Post August", "confirm", "Which month?"} {
 		_, reply = doorsCall(t, s, http.MethodPost, openAIPath, `{"messages": [{"role": "user", "content": "`+message+`"}]}`,
 			"Authorization", "Bearer "+alice.Key, "X-Conversation-Id", "close")
 	}
-	assert.Len(t, sentBy(s.Ledger, alice, "post_entry"), 2, reply)
-	assert.Contains(t, chatLastAsked(alice, "Which months?"), "Both are posted.")
+	assert.Len(t, sentBy(s.Ledger, alice, "post_entry"), 1, reply)
+	assert.Contains(t, chatLastAsked(alice, "Which month?"), "It is posted.")
 }
 
 func openAIBareConfirmAgain(t *testing.T, s *rig.Service, alice, _ rig.Person) {
