@@ -186,7 +186,7 @@ func (r *run) judgeEnding(statuses map[effect]core.CallStatus) error {
 	case r.style == grouped && failedAs(core.CodeTerminated):
 		return nil // A task that has begun to undo cannot be retried.
 	case r.style == grouped && !failedAs(core.CodeStepFailed), r.style != grouped && r.task.Status != core.StatusSucceeded:
-		return fmt.Errorf("it ended as %s: %+v", r.task.Status, r.task.Error)
+		return fmt.Errorf("it ended as %s: %s", r.task.Status, fmt.Sprint(r.task.Error))
 	}
 	for _, due := range r.invoices {
 		did := func(tool string) bool { return r.bank.state(effect{tool, due.ID}) == applied }

@@ -85,11 +85,12 @@ func (r *run) see() (err error) {
 		if r.task, err = insist[core.Task](r.campaign, r.alice, http.MethodGet, path+"?wait=3s", nil); err != nil {
 			return fmt.Errorf("the task was acknowledged, and then: %w", err)
 		}
-		if r.task.Events != events {
+		switch {
+		case r.task.Events != events:
 			moved = time.Now()
-		} else if time.Since(moved) > stallLimit {
+		case time.Since(moved) > stallLimit:
 			return fmt.Errorf("task %s has stalled as %s (%s), with %s", r.task.ID, r.task.Status, r.task.Reason, core.Tally(r.task.Calls))
-		} else if r.task.Status != core.StatusRunning {
+		case r.task.Status != core.StatusRunning:
 			r.sleep(500 * time.Millisecond)
 		}
 		switch doubts := r.task.Calls[core.CallUnknown]; {
