@@ -133,7 +133,7 @@ func repeatsText(result core.Result, text string) bool {
 func (r *round) readMore(arguments string) (text string, ran bool, err error) {
 	var ask struct{ Call, Offset int32 }
 	if json.Unmarshal([]byte(arguments), &ask) != nil {
-		return refused("call and offset must be whole numbers"), false, nil
+		return refused("call and offset must be whole numbers"), false, nil //nolint:nilerr // The fault is the model's, and goes back to it.
 	}
 	outcomes, err := r.tx.Outcomes(r.ctx, r.tx.Task.ID, max(int(ask.Call), 1)-1, 1)
 	if err != nil || len(outcomes) == 0 || outcomes[0].N != int(ask.Call) {

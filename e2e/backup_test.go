@@ -48,8 +48,8 @@ func TestBackupAndRestore(t *testing.T) {
 	cleared := alice.Await(bankPay(alice, bob, bankPlain, "cleared"), core.StatusPaused)
 	cliOK(root, "killswitch", "on", "--source", "ledger")
 	verifiable := alice.Await(alice.Run(postStep), core.StatusPaused)
-	paidSince := alice.Run(bankStep("pay", bankPlain, "paid since", ""))
-	untouched := alice.Run(bankStep("pay", bankPlain, "untouched", ""))
+	paidSince := alice.Run(bankStep("pay", bankPlain, "paid since"))
+	untouched := alice.Run(bankStep("pay", bankPlain, "untouched"))
 	alice.Do("POST", "/api/schedules", map[string]any{"name": "yearly", "cron": "0 9 1 1 *", "time_zone": "UTC", "plan": rig.Plan(balanceStep)})
 
 	cliOK(root, "backup", "one.zip")
@@ -106,7 +106,7 @@ func TestBackupAndRestore(t *testing.T) {
 	cliOK(root, "audit", "verify")
 
 	t.Run("in place", func(t *testing.T) {
-		waiting := alice.Run(bankStep("pay", bankPlain, "in place", ""))
+		waiting := alice.Run(bankStep("pay", bankPlain, "in place"))
 		s.Stop()
 		assert.Contains(t, cliOK(root, "restore", "--in-place"), "Of 1 open task")
 		s.Start()

@@ -130,14 +130,14 @@ func bankHolds() (attempt bankAttempt, release func()) {
 
 func bankArgs(invoice string) string { return fmt.Sprintf(`{"amount":1204.50,"invoice":%q}`, invoice) }
 
-func bankStep(id, tool, invoice, more string) string {
-	return fmt.Sprintf(`{"id": %q, "tool": "bank.%s", "args": %s%s}`, id, tool, bankArgs(invoice), more)
+func bankStep(id, tool, invoice string) string {
+	return fmt.Sprintf(`{"id": %q, "tool": "bank.%s", "args": %s}`, id, tool, bankArgs(invoice))
 }
 
 // bankPay has Alice ask for a payment, and Bob approve it.
 func bankPay(alice, bob rig.Person, tool, invoice string) core.Task {
 	alice.T.Helper()
-	task := alice.Run(bankStep("pay", tool, invoice, ""))
+	task := alice.Run(bankStep("pay", tool, invoice))
 	bob.Decide(task, core.KindApprove, core.DecisionApprove)
 	return task
 }

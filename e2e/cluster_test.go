@@ -105,7 +105,7 @@ func (c *cluster) roles(t *testing.T, alice, _ rig.Person) {
 }
 
 func (c *cluster) payment(t *testing.T, alice, bob rig.Person) {
-	task := alice.Start(tasks.Submission{Plan: rig.Plan(bankStep("pay", bankPlain, "across", "")), Confirmed: true})
+	task := alice.Start(tasks.Submission{Plan: rig.Plan(bankStep("pay", bankPlain, "across")), Confirmed: true})
 	stream, err := alice.At(c.west).Client().Open(t.Context(), http.MethodGet, "/api/tasks/"+task.ID+"/events", nil)
 	require.NoError(t, err)
 	defer stream.Close()

@@ -176,7 +176,7 @@ func crashInRun(t *testing.T, s *rig.Service, b *bank, alice, bob rig.Person) {
 }
 
 func crashGracefully(t *testing.T, s *rig.Service, b *bank, alice, bob rig.Person) {
-	waiting := alice.Run(bankStep("pay", bankPlain, "waiting", ""))
+	waiting := alice.Run(bankStep("pay", bankPlain, "waiting"))
 	// The bank answers only well after the service has begun to shut down.
 	b.script("claimed", func(ctx context.Context, pay func()) error {
 		for app.RunningURL(filepath.Join(s.Dir, "data")) != "" && ctx.Err() == nil {
@@ -205,7 +205,7 @@ func crashGracefully(t *testing.T, s *rig.Service, b *bank, alice, bob rig.Perso
 }
 
 func crashPostgres(t *testing.T, s *rig.Service, b *bank, alice, bob rig.Person) {
-	waiting := alice.Run(bankStep("pay", bankPlain, "through an outage", ""))
+	waiting := alice.Run(bankStep("pay", bankPlain, "through an outage"))
 	held, release := bankHolds()
 	b.script("during an outage", held)
 	inFlight := bankPay(alice, bob, bankPlain, "during an outage")

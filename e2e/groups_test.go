@@ -94,9 +94,9 @@ func groupsStruck(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 	assert.Equal(t, "b1 b2", acted(s, alice))
 }
 
-func groupsRetry(t *testing.T, s *rig.Service, alice, _ rig.Person) {
+func groupsRetry(t *testing.T, s *rig.Service, _, _ rig.Person) {
 	for _, test := range []struct{ more, first string }{{"", "a1 a2 b1"}, {`, "on_error": "continue"`, "a1 a2 b1 c1 c2"}} {
-		alice, _ = s.Pair(t)
+		alice, _ := s.Pair(t)
 		var mended atomic.Bool
 		s.Ledger.Add("act", mcptest.Write, handle(func(args struct{ ID string }) (any, error) {
 			if args.ID == "b1" && !mended.Load() {

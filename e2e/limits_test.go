@@ -46,7 +46,7 @@ func TestStatedLimits(t *testing.T) {
 	limits := toolLimits(s, func(tool string) error { return limitsRun(admin, `{"id": "a", "tool": "ledger.`+tool+`"}`) })
 	s.Write("agent.toml", s.Config(""))
 	capped := exec.Command("sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$0" serve`, limitsMemory/kiB), rig.Binary(t))
-	capped.Dir, capped.Env = s.Dir, append(s.Command().Env, "COUNTERSIGN_ADMIN_KEY="+rig.AdminKey)
+	capped.Dir, capped.Env = s.Dir, append([]string{"COUNTERSIGN_ADMIN_KEY=" + rig.AdminKey}, s.Command().Env...)
 	s.LaunchAs(capped)
 	admin = s.User(t, "admin", core.Everywhere, core.RoleAdmin, "finance")
 	rig.Until(t, "the ledger's tools", func() bool { return limitsRun(admin, balanceStep) == nil })

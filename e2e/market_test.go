@@ -98,7 +98,7 @@ func marketInstall(t *testing.T, s *rig.Service, _, _ rig.Person) {
 	clerk.Vote(request, tasks.Ballot{Decision: core.DecisionApprove})
 	clerk.Await(waiting, core.StatusDenied)
 	functions, system = offered("After the uninstall")
-	assert.Empty(t, functions)
+	assert.Empty(t, memoryLeftOut(functions))
 	assert.NotContains(t, system, "custody")
 	for _, action := range []string{"skill.published", "skill.installed", "skill.uninstalled"} {
 		assert.Contains(t, asJSON(t, rig.List[core.AuditEvent](root, "/api/admin/audit?actor=admin&action="+action)), "books-custody")

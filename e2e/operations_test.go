@@ -105,7 +105,7 @@ func opsRead() io.Reader { return strings.NewReader(`{"plan": ` + string(rig.Pla
 func (o operated) metrics(t *testing.T, alice, bob rig.Person) {
 	alice.Ask("Say hello for the metrics", modeltest.Say("Hello."))
 	task := alice.Await(bankPay(alice, bob, bankPlain, "measured"), core.StatusSucceeded)
-	waiting := alice.Run(bankStep("pay", bankPlain, "counted", ""))
+	waiting := alice.Run(bankStep("pay", bankPlain, "counted"))
 	rig.Person{T: t, Service: o.Service}.Refused(http.StatusUnauthorized, "", http.MethodGet, "/metrics", nil)
 	alice.Refused(http.StatusForbidden, "", http.MethodGet, "/metrics", nil)
 	o.User(t, "local", rig.Finance, core.RoleAdmin).Refused(http.StatusForbidden, "", http.MethodGet, "/metrics", nil)
@@ -141,7 +141,7 @@ func (o operated) metrics(t *testing.T, alice, bob rig.Person) {
 
 func (o operated) reloadUnderWay(t *testing.T, alice, bob rig.Person) {
 	const secret = "a-token-that-came-with-the-reload"
-	waiting := alice.Run(bankStep("pay", bankPlain, "waits through it", ""))
+	waiting := alice.Run(bankStep("pay", bankPlain, "waits through it"))
 	stream, err := alice.Client().Open(t.Context(), http.MethodGet, "/api/tasks/"+waiting.ID+"/events", nil)
 	require.NoError(t, err)
 	defer stream.Close()
@@ -162,7 +162,7 @@ func (o operated) reloadUnderWay(t *testing.T, alice, bob rig.Person) {
 	alice.Await(meanwhile, core.StatusSucceeded)
 	alice.Await(alice.Run(postStep), core.StatusDenied)
 	rig.Until(t, "the new source", func() bool { return strings.Contains(cliOK(alice, "tools"), "added."+bankPlain) })
-	alice.Await(alice.Run(bankStep("leak", bankPlain, secret, "")), core.StatusDenied)
+	alice.Await(alice.Run(bankStep("leak", bankPlain, secret)), core.StatusDenied)
 	bob.Decide(waiting, core.KindApprove, core.DecisionApprove)
 	events, err := io.ReadAll(stream)
 	require.NoError(t, err)
@@ -194,7 +194,7 @@ func (o operated) backlog(t *testing.T, alice, bob rig.Person) {
 	held, release := bankHolds()
 	o.bank.script("the only one", held)
 	submit := func() (int, string, string) {
-		body := `{"confirmed": true, "plan": ` + string(rig.Plan(bankStep("pay", bankPlain, "the only one", ""))) + `}`
+		body := `{"confirmed": true, "plan": ` + string(rig.Plan(bankStep("pay", bankPlain, "the only one"))) + `}`
 		return opsPost(alice, "/api/tasks", strings.NewReader(body), "Idempotency-Key", "only")
 	}
 	o.reload(t, "[limits]\nrunning_tasks = 1\n")
@@ -213,7 +213,7 @@ func (o operated) backlog(t *testing.T, alice, bob rig.Person) {
 }
 
 func (o operated) crowd(t *testing.T, alice, _ rig.Person) {
-	task := alice.Run(bankStep("pay", bankPlain, "watched", ""))
+	task := alice.Run(bankStep("pay", bankPlain, "watched"))
 	o.reload(t, "[limits]\nrequests = 3\n")
 	watching, leave := context.WithCancel(t.Context())
 	defer leave()
@@ -257,7 +257,7 @@ func (o operated) bodies(t *testing.T, alice, _ rig.Person) {
 }
 
 func (o operated) lowDisk(t *testing.T, alice, bob rig.Person) {
-	accepted := alice.Run(bankStep("pay", bankPlain, "accepted in time", ""))
+	accepted := alice.Run(bankStep("pay", bankPlain, "accepted in time"))
 	o.reload(t, "[limits]\nfree_disk_mb = 2000000000\n")
 	opsTurnedAway(alice, http.StatusServiceUnavailable, "MiB free", opsRead())
 	bob.Decide(accepted, core.KindApprove, core.DecisionApprove)

@@ -64,7 +64,7 @@ func TestRetentionAndAFullDisk(t *testing.T) {
 		cliOK(root, "audit", "verify")
 		assert.Contains(t, cliOK(root, "audit", "--task", paid.ID), "task.removed")
 
-		again := alice.Await(alice.Run(bankStep("pay", bankPlain, "INV-once", "")), core.StatusSucceeded)
+		again := alice.Await(alice.Run(bankStep("pay", bankPlain, "INV-once")), core.StatusSucceeded)
 		assert.Equal(t, core.CallSkipped, alice.Calls(again)[0].Status)
 		assert.Len(t, b.calls("INV-once"), 1)
 		status, text := keyed()

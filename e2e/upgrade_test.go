@@ -61,7 +61,7 @@ func upgradeRecord(t *testing.T) {
 	cast := upgradeCast{Keys: map[string]string{alice.ID: alice.Key, bob.ID: bob.Key}, Alice: alice.ID, Bob: bob.ID, Tasks: map[string]string{}}
 	cast.Tasks["nothing"] = alice.Await(bankPay(alice, bob, bankPlain, "done"), core.StatusSucceeded).ID
 	cast.Tasks["confirm"] = alice.Await(alice.Submit(tasks.Submission{Input: upgradeAsk}), core.StatusWaiting).ID
-	cast.Tasks["approve"] = alice.Await(alice.Run(balanceStep, bankStep("pay", bankPlain, "approve", "")), core.StatusWaiting).ID
+	cast.Tasks["approve"] = alice.Await(alice.Run(balanceStep, bankStep("pay", bankPlain, "approve")), core.StatusWaiting).ID
 	b.script("reconcile", bankHangs(false))
 	doubted := bankPay(alice, bob, bankPlain, "reconcile")
 	cast.Tasks["reconcile"] = bob.Request(doubted, core.KindReconcile).TaskID
@@ -115,7 +115,7 @@ func upgradeFrom(t *testing.T, fixture string) {
 		cliOK(root, "audit", "verify", id+".json")
 	}
 	assert.Equal(t, "It is posted.", alice.Task(task("confirm")).Output)
-	alice.Await(alice.Run(bankStep("pay", bankPlain, "done", "")), core.StatusSucceeded)
+	alice.Await(alice.Run(bankStep("pay", bankPlain, "done")), core.StatusSucceeded)
 	for invoice, sent := range map[string]int{"done": 0, "approve": 1, "reconcile": 1, "switch": 1} {
 		assert.Len(t, b.calls(invoice), sent, invoice)
 	}

@@ -33,10 +33,16 @@ const (
 	MaxGroupDepth = 4
 	// MaxStepRuns is the most steps in a task, counting those of a group once for each item.
 	MaxStepRuns = 50_000
-	// DefaultPages is how many pages are read at most, unless the step says, and MaxPages the most that it may say.
-	DefaultPages, MaxPages = 200, 2000
-	// DefaultEvery and DefaultTimeout apply to until, whose pause is stretched to keep to MaxPolls reads.
-	DefaultEvery, DefaultTimeout, MaxPolls = 5 * time.Second, 10 * time.Minute, 10_000
+	// DefaultPages is how many pages are read at most, unless the step says.
+	DefaultPages = 200
+	// MaxPages is the most that it may say.
+	MaxPages = 2000
+	// DefaultEvery is the pause between the reads of an until.
+	DefaultEvery = 5 * time.Second
+	// DefaultTimeout is how long they may go on.
+	DefaultTimeout = 10 * time.Minute
+	// MaxPolls is the most reads; the pause is stretched to keep to it.
+	MaxPolls = 10_000
 	// MaxWait is the longest sleep.
 	MaxWait = 400 * 24 * time.Hour
 )

@@ -133,9 +133,10 @@ func (s *Service) Follow(ctx context.Context, caller core.Principal, id string, 
 // maskEvents hides the secrets in what a model or a plan wrote. Tokens are left out, as a secret can span several.
 func (s *Service) maskEvents(task core.Task, events []core.Event) {
 	for i, event := range events {
-		if event.Type == core.EventText {
+		switch event.Type {
+		case core.EventText:
 			events[i].Data, _ = core.Encode(core.TextEvent{})
-		} else if event.Type == core.EventStatus {
+		case core.EventStatus:
 			data, _ := core.Decode(event.Data)
 			events[i].Data, _ = core.Encode(s.store.AuditSecrets(task.Progress.Secrets).MaskValue(data))
 		}

@@ -93,7 +93,7 @@ func (c *cluster) supervise(life context.Context, postmaster *process) error {
 		var err error
 		if postmaster, err = c.relaunch(life); err != nil {
 			if life.Err() != nil {
-				return nil
+				return nil //nolint:nilerr // It was asked to stop.
 			}
 			return fmt.Errorf("restart Postgres: %w", err)
 		}
