@@ -63,8 +63,11 @@ func those(judged []judgment, lacking func(boundary.Unmet) bool) []judgment {
 }
 
 func (r *round) request(request core.Request, judged []judgment, history *history) error {
-	heading := fmt.Sprintf("%s asks to send %s in %s.", r.tx.Task.Requester, core.Count(len(judged), "call"), r.tx.Task.Namespace)
-	if err := r.restate(&request, heading, judged, history); err != nil {
+	heading := fmt.Sprintf("%s asks to send %s", r.tx.Task.Requester, core.Count(len(judged), "call"))
+	if r.tx.Task.Namespace != core.Everywhere {
+		heading += " in " + string(r.tx.Task.Namespace)
+	}
+	if err := r.restate(&request, heading+".", judged, history); err != nil {
 		return err
 	}
 	calls := make([]*core.Call, len(judged))

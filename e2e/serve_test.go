@@ -144,7 +144,7 @@ func TestDemo(t *testing.T) {
 	t.Run("with no terminal and no model", func(t *testing.T) {
 		s, scratch := rig.New(t), t.TempDir()
 		s.Env = []string{"TMPDIR=" + scratch}
-		assert.Regexp(t, `(?s)INV-1007.*5 calls, total .*13,974.85 EUR.*the demo's approver says yes.*5 succeeded.*Open invoices now:\s+None.*no model is needed.*INV-1004 is paid: 1204.55 EUR`, cliOK(serveOwner(t, s), "demo"))
+		assert.Regexp(t, `(?s)INV-1007.*5 calls, total .*13,974.85 EUR.*the demo's approver says yes.*Paid 5 invoices.*Open invoices now:\s+None.*no model is needed.*INV-1004 is paid: 1204.55 EUR`, cliOK(serveOwner(t, s), "demo"))
 		for _, dir := range []string{scratch, s.Dir} {
 			left, err := os.ReadDir(dir)
 			require.NoError(t, err)
@@ -158,7 +158,7 @@ func TestDemo(t *testing.T) {
 		s.Model.Script("What is left?", modeltest.Call("ledger__get_balance", `{"account":"bank-eur"}`),
 			modeltest.Compute(func(r modeltest.Request) modeltest.Turn { return modeltest.Say(r.Last().Text) }))
 		term := serveOwner(t, s).Terminal("demo")
-		term.Expect("You are the approver").Expect("Approve? [yes/no]").Type("yes\n").Expect("5 succeeded")
+		term.Expect("You are the approver").Expect("Approve? [yes/no]").Type("yes\n").Expect("Paid 5 invoices")
 		assert.Zero(t, term.Expect("Ask the model").Type("What is left?\n").Expect("107462.35").Code())
 	})
 }

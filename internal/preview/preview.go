@@ -137,6 +137,9 @@ func values(object json.RawMessage, originOf map[string]string, prefix string) s
 	byOrigin, count := map[string][]string{}, 0
 	core.Leaves(args, func(path, _ string, leaf any) {
 		origin := originOf[prefix+path]
+		if origin == boundary.OriginCountersign {
+			return // An idempotency key tells a reader nothing. The line's args hold it.
+		}
 		if count++; count > shownValues {
 			return
 		}
@@ -184,8 +187,6 @@ func attribution(origin string) string {
 		return " (from the model alone)"
 	case boundary.OriginComputed:
 		return " (computed by the plan)"
-	case boundary.OriginCountersign:
-		return " (idempotency key)"
 	}
 	return " (from " + origin + ")"
 }
