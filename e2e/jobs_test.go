@@ -102,8 +102,7 @@ func TestJobPaymentRun(t *testing.T) {
 			all = append(all, line.ID)
 			assert.Contains(t, strings.Join(line.Warnings, " "), "XX-ELSEWHERE")
 		}
-		controller.Vote(request, tasks.Ballot{Decision: core.DecisionApprove, Skip: all})
-		cfo.Decide(run, core.KindApprove, core.DecisionApprove)
+		assert.Equal(t, core.RequestWithdrawn, controller.Vote(request, tasks.Ballot{Decision: core.DecisionApprove, Skip: all}).Status, "nothing is left for a second signature")
 	}
 	run = clerk.Await(run, core.StatusFailed)
 	assert.Contains(t, run.Output, "pay (ledger.pay_invoice): 758 succeeded, 5 failed, 21 skipped; 16 left out")

@@ -185,7 +185,7 @@ func marketExamples(t *testing.T, s *rig.Service, _, bob rig.Person) {
 		"pay-list":       {`{"rows": [{"invoice_id": "INV-1005", "amount": 2975.10, "currency": "USD"}]}`, "1 succeeded"},
 		"pay-vendor":     {`{"vendor": "V-100"}`, "2 succeeded"},
 	}
-	require.ElementsMatch(t, slices.Collect(maps.Keys(examples.Skills())), append(slices.Collect(maps.Keys(runs)), "pay-list", "payment-run", "rolling-restart", "offboard"), "the last four have tests of their own")
+	require.ElementsMatch(t, slices.Collect(maps.Keys(examples.Skills())), append(slices.Collect(maps.Keys(runs)), "payment-run", "rolling-restart", "offboard"), "the last three have tests of their own")
 	novice := s.User(t, "novice", rig.Finance, "novice")
 	for name, run := range runs {
 		marketCLI(s.Admin(t), "skills publish --example "+name)

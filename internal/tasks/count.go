@@ -55,8 +55,16 @@ func countApprovals(ctx context.Context, tx *store.TaskTx, request *core.Request
 	}
 	if consent.Stands(request.Requester) {
 		request.Status = core.RequestApproved
+		return nil
 	}
-	return nil
+	if len(request.Votes[len(request.Votes)-1].Skip) == 0 {
+		return nil
+	}
+	calls, err := tx.RequestCalls(ctx, request.ID)
+	if !slices.ContainsFunc(calls, func(call *core.Call) bool { return call.Status != core.CallSkipped }) {
+		request.Status = core.RequestWithdrawn // Nothing is left to sign.
+	}
+	return err
 }
 
 // strike skips calls at once, however their request closes. It does so at exactly its quorum, so one
