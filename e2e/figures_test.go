@@ -21,6 +21,7 @@ import (
 	"countersign/internal/core"
 	"countersign/internal/tasks"
 	"countersign/internal/testkit/mcptest"
+	"countersign/internal/testkit/modeltest"
 	"countersign/internal/testkit/rig"
 )
 
@@ -162,4 +163,38 @@ func BenchmarkWaitingTasks(b *testing.B) {
 		alice.Await(task, core.StatusSucceeded)
 	}
 	b.ReportMetric(float64(figureMedian(delays).Microseconds())/1000, "ms-decision-to-call")
+}
+
+// BenchmarkLearningDelay times the way from the end of a job's sixth example to its active skill.
+func BenchmarkLearningDelay(b *testing.B) {
+	s, _, _ := figureService(b, "")
+	s.Ledger.Add("list_invoices", mcptest.Read, mcptest.Returns("none"))
+	var delays []time.Duration
+	for round := range 9 {
+		namespace := core.Namespace(fmt.Sprint(rig.Finance, "/desk", round))
+		clerk := s.User(b, "clerk", namespace, "finance")
+		for n := range 6 {
+			vendor := fmt.Sprint("V-", 1000+10*round+n)
+			clerk.Await(clerk.Ask("List the invoices of "+vendor, modeltest.Call("ledger__list_invoices", fmt.Sprintf(`{"vendor":%q}`, vendor)), modeltest.Say("None.")), core.StatusSucceeded)
+		}
+		began := time.Now()
+		rig.Until(b, "the skill", func() bool {
+			return slices.ContainsFunc(rig.List[core.Listing](s.Admin(b), "/api/skills"), func(skill core.Listing) bool {
+				return skill.Namespace == namespace && skill.Status == core.SkillActive
+			})
+		})
+		delays = append(delays, time.Since(began))
+	}
+	b.ReportMetric(float64(slices.Max(delays).Milliseconds()), "ms-to-skill-max")
+}
+
+func BenchmarkClientCommand(b *testing.B) {
+	_, alice, _ := figureService(b, "")
+	var times []time.Duration
+	for range 21 {
+		began := time.Now()
+		cliOK(alice, "tasks")
+		times = append(times, time.Since(began))
+	}
+	b.ReportMetric(float64(figureMedian(times).Milliseconds()), "ms-a-command")
 }
