@@ -64,8 +64,11 @@ func cliPasted(p rig.Person, line string) *exec.Cmd {
 }
 
 func cliOnTerminal(t *testing.T, s *rig.Service, alice, bob rig.Person) {
-	s.Model.Script("Pay on a terminal", modeltest.Call("ledger__pay_invoice", payment), modeltest.Say("It went through."))
-	asker := alice.Terminal("run", "Pay on a terminal")
+	turn, gate := modeltest.Hold(modeltest.Call("ledger__pay_invoice", payment))
+	s.Model.Script("Pay on a terminal", turn, modeltest.Say("It went through."))
+	// A yes that is typed before the preview confirms nothing.
+	asker := alice.Terminal("run", "Pay on a terminal").Type("yes\n").Expect("yes")
+	gate.Release()
 	asker.Expect("amount = 90071992547409.93").Expect("Go ahead? [yes/no]").Type("\n")
 	asker.Expect("Go ahead? [yes/no]").Type("YES\n").Expect("Waiting for 1 with the role approver")
 

@@ -70,8 +70,12 @@ func (t *terminal) ask(ctx context.Context, prompt string) (string, error) {
 	}
 }
 
-// agrees asks until it gets a yes or a no.
+// agrees asks until it gets a yes or a no. What was typed before the question could be read is no answer to it.
 func (t *terminal) agrees(ctx context.Context, question string) (bool, error) {
+	if err := flushInput(os.Stdin.Fd()); err != nil {
+		return false, fmt.Errorf("cannot ask on this terminal: %w", err)
+	}
+	t.in.Reset(os.Stdin)
 	for {
 		answer, err := t.ask(ctx, question+" [yes/no]")
 		switch answer = strings.ToLower(answer); {
