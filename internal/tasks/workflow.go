@@ -20,14 +20,23 @@ const (
 	nudgeTimeout = 3 * time.Second
 	// workflowTaskTimeout bounds how long a task stands still after its worker dies.
 	workflowTaskTimeout = 5 * time.Second
+	// tellTimeout outlasts the caller's wait: the reply to a start carries the first workflow task, which would otherwise
+	// lie until it timed out. The SDK gives an attempt half of it.
+	tellTimeout = 2 * workflowTaskTimeout
 )
 
 // nudge tells Temporal of a change that is already committed. If that fails, the sweeper will.
 func (s *Service) nudge(ctx context.Context, task core.Task, tell func(context.Context, core.Task) error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), nudgeTimeout)
-	defer cancel()
-	if err := tell(ctx, task); err != nil {
-		s.log.Warn("Temporal could not be told of a change; it will be told again", "task", task.ID, "error", err)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tellTimeout)
+	go func() {
+		defer cancel()
+		if err := tell(ctx, task); err != nil {
+			s.log.Warn("Temporal could not be told of a change; it will be told again", "task", task.ID, "error", err)
+		}
+	}()
+	select {
+	case <-ctx.Done():
+	case <-time.After(nudgeTimeout):
 	}
 }
 
