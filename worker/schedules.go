@@ -20,6 +20,7 @@ import (
 func StartSchedules(temporal client.Client, fire func(context.Context, string) (string, error), log *slog.Logger) (stop func(), err error) {
 	sizeCache()
 	running := worker.New(temporal, core.ScheduleQueue, worker.Options{
+		WorkflowTaskPollerBehavior:   pollersForEachQueue,
 		StickyScheduleToStartTimeout: time.Second,
 		DeadlockDetectionTimeout:     time.Minute,
 		Interceptors:                 []interceptor.WorkerInterceptor{&guard{log: log}},

@@ -35,6 +35,9 @@ func init() {
 	}
 }
 
+// The SDK's fixed pollers can all wait on the sticky queue, while work that timed out there lies in the normal one.
+var pollersForEachQueue = worker.NewPollerBehaviorAutoscaling(worker.PollerBehaviorAutoscalingOptions{InitialNumberOfPollers: 2, MaximumNumberOfPollers: 16})
+
 var sizeCache = sync.OnceFunc(func() { worker.SetStickyWorkflowCacheSize(cachedWorkflows) })
 
 // Start runs a worker. Stopping it lets the calls that are already claimed end first.
@@ -43,6 +46,7 @@ func Start(temporal client.Client, work *activities.Activities, service *tasks.S
 	running := worker.New(temporal, core.TaskQueue, worker.Options{
 		MaxConcurrentActivityExecutionSize:      slots,
 		MaxConcurrentLocalActivityExecutionSize: slots,
+		WorkflowTaskPollerBehavior:              pollersForEachQueue,
 		// These two bound how long work stands still after a worker dies.
 		StickyScheduleToStartTimeout: time.Second,
 		MaxHeartbeatThrottleInterval: time.Second,
