@@ -132,6 +132,8 @@ func schedulePinsASkill(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 	require.Zero(t, created.Code, created.Err)
 	assert.Contains(t, created.Out, "-01 09:00:00 +05:30")
 	publish(2)
+	// It gives everyone post_entry, which another scenario takes away from its user.
+	defer func() { cliOK(s.Admin(t), "skills", "uninstall", "rent", "--role", "*") }()
 	first := alice.CLI("schedules", "run", "monthly", "--idempotency-key", "once")
 	require.Zero(t, first.Code, first.Err)
 	run, err := client.Post[core.ScheduleRun](t.Context(), alice.Client().With("Idempotency-Key", "once"), "/api/schedules/monthly/run", nil)
