@@ -66,14 +66,15 @@ func (tx *TaskTx) SaveCalls(calls []*core.Call, results map[int]json.RawMessage)
 	for _, call := range calls {
 		tx.noteProposed(call)
 	}
+	// The order holds each lookup to the primary key. Through calls_by_step, it would read all of the task's calls.
 	tx.exec(`UPDATE calls c SET status = u.status, note = u.note, findings = u.findings::json, attempt = u.attempt, tries = u.tries,
 			in_doubt = u.in_doubt, deadline = u.deadline, retry_at = u.retry_at, result = coalesce(u.result, c.result),
 			requests = string_to_array(u.requests, ' '), once_key = nullif(u.once_key, ''), ties = u.ties::json
 		FROM unnest($2::int[], $3::text[], $4::text[], $5::text[], $6::int[], $7::int[], $8::bool[], $9::timestamptz[], $10::timestamptz[], $11::bytea[],
 				$12::text[], $13::text[], $14::text[])
 			AS u (n, status, note, findings, attempt, tries, in_doubt, deadline, retry_at, result, requests, once_key, ties),
-			LATERAL (SELECT ctid FROM calls WHERE task_id = $1 AND n = u.n LIMIT 1) found
-		WHERE c.ctid = found.ctid`,
+			LATERAL (SELECT ctid, n FROM calls WHERE task_id = $1 AND n >= u.n ORDER BY n LIMIT 1) found
+		WHERE c.ctid = found.ctid AND found.n = u.n`,
 		tx.Task.ID,
 		column(calls, func(c *core.Call) int { return c.N }),
 		column(calls, func(c *core.Call) string { return string(c.Status) }),
