@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"countersign/internal/auth"
+	"countersign/internal/background"
 	"countersign/internal/core"
 )
 
@@ -81,12 +82,7 @@ func (s *server) identify(c echo.Context) (caller core.Principal, done func(), e
 }
 
 func (s *server) endWithSession(ctx context.Context, session string, end func()) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(sessionCheck):
-		}
+	for background.Pause(ctx, sessionCheck) == nil {
 		if _, err := s.Users.Resume(ctx, session); errors.Is(err, auth.ErrNoSession) {
 			end()
 		}

@@ -18,6 +18,7 @@ import (
 	"countersign/api"
 	"countersign/boundary"
 	"countersign/internal/admin"
+	"countersign/internal/background"
 	"countersign/internal/core"
 	"countersign/internal/learning"
 	"countersign/internal/memory"
@@ -186,7 +187,6 @@ func (a *App) startSources(policy *boundary.Policy, hidden []string) *admin.Serv
 }
 
 func (a *App) serve(policy *boundary.Policy, admins *admin.Service) error {
-	running, stop := context.WithCancel(context.Background())
 	services := api.Services{
 		Tasks: tasks.New(a.life, a.Store, policy, a.Skills, a.temporal, a.log), Users: a.Users, Skills: a.Skills, Admin: admins, Audit: a.Audit,
 		Ready: a.ready, Mask: a.secrets.Mask, Log: a.log, Site: a.site(), Learning: a.learning,
@@ -196,7 +196,6 @@ func (a *App) serve(policy *boundary.Policy, admins *admin.Service) error {
 	services.Notify = notify.New(a.Store, a.opts.Config.Receivers, a.PublicURL(), a.secrets.Mask, a.log)
 	var err error
 	if services.Schedules, err = a.startSchedules(services.Tasks); err != nil {
-		stop()
 		return err
 	}
 	services.TemporalWeb = a.temporalWeb(services.Tasks)
@@ -207,16 +206,10 @@ func (a *App) serve(policy *boundary.Policy, admins *admin.Service) error {
 	}
 	pool := a.Sources
 	a.current.Store(&generation{policy.Digest, routes(services), func() []core.SourceHealth { return admins.Describe(pool.Health()) }})
-	var background sync.WaitGroup
-	background.Go(func() { services.Tasks.Sweep(running) })
-	background.Go(func() { a.memory.Run(running) })
-	background.Go(func() { services.Notify.Run(running) })
-	background.Go(func() { services.Schedules.Sweep(running) })
-	background.Go(func() { a.learning.Watch(running, a.temporal) })
-	background.Go(func() { a.enforceRetention(running, a.opts.Config.Retention) })
-	a.onClose(func() {
-		stop()
-		background.Wait()
-	})
+	a.onClose(background.Start(
+		services.Tasks.Sweep, a.memory.Run, services.Notify.Run, services.Schedules.Sweep,
+		func(ctx context.Context) { a.learning.Watch(ctx, a.temporal) },
+		func(ctx context.Context) { a.enforceRetention(ctx, a.opts.Config.Retention) },
+	))
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"slices"
-	"sync"
 	"time"
 
 	"countersign/internal/background"
@@ -43,12 +42,10 @@ func (a *App) joinPeers(ctx context.Context) error {
 	if a.reloads, err = a.report(ctx); err != nil {
 		return err
 	}
-	running, stop := context.WithCancel(context.Background())
 	asked, told := make(chan int64, 1), a.reloads
-	var loops sync.WaitGroup
-	loops.Go(func() {
+	stop := background.Start(func(ctx context.Context) {
 		defer close(asked)
-		background.Every(running, a.log, reportInterval, "report to other processes", func(ctx context.Context) error {
+		background.Every(ctx, a.log, reportInterval, "report to other processes", func(ctx context.Context) error {
 			reloads, err := a.report(ctx)
 			if reloads > told && len(asked) == 0 {
 				told = reloads
@@ -56,15 +53,13 @@ func (a *App) joinPeers(ctx context.Context) error {
 			}
 			return err
 		})
-	})
-	loops.Go(func() {
+	}, func(context.Context) {
 		for reloads := range asked {
 			a.follow(reloads)
 		}
 	})
 	a.onClose(func() {
 		stop()
-		loops.Wait()
 		leaving, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		_ = a.Store.Leave(leaving, a.self.ID) // Otherwise the row lapses by itself.

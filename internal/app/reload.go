@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"time"
 
+	"countersign/internal/background"
 	"countersign/internal/config"
 	"countersign/internal/core"
 	"countersign/internal/store"
@@ -73,9 +74,7 @@ func (a *App) reload(actor string) error {
 		if !a.stalled.Swap(true) {
 			a.log.Error("the new configuration cannot be put to work yet; the service keeps trying", "error", err)
 		}
-		select {
-		case <-time.After(rebuildPause):
-		case <-a.life.Done():
+		if background.Pause(a.life, rebuildPause) != nil {
 			return errStopping
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"encoding/hex"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
+	"countersign/internal/background"
 	"countersign/internal/store"
 )
 
@@ -21,12 +21,9 @@ const (
 
 // Start seals and indexes events in the background. stop seals what is left, and returns when that is done.
 func (l *Log) Start() (stop func()) {
-	running, cancel := context.WithCancel(context.Background())
-	var background sync.WaitGroup
-	background.Go(func() { l.run(running) })
+	stopSealing := background.Start(l.run)
 	return func() {
-		cancel()
-		background.Wait()
+		stopSealing()
 		l.sealPending(context.Background())
 	}
 }

@@ -9,6 +9,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
+	"countersign/internal/background"
 	"countersign/internal/core"
 	"countersign/internal/store"
 )
@@ -73,9 +74,6 @@ func (s *Service) refuse(ctx context.Context, from, secret string, detail store.
 		return cause
 	}
 	s.unrecorded.Add(1)
-	select {
-	case <-time.After(penalty):
-	case <-ctx.Done():
-	}
+	_ = background.Pause(ctx, penalty) // A caller who has gone is refused all the same.
 	return ErrTooManyAttempts
 }

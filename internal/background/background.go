@@ -1,9 +1,10 @@
-// Package background runs the passes that a process repeats for as long as it lives.
+// Package background runs what no caller waits for: the passes that a process repeats, and work that outlasts a request.
 package background
 
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 )
 
@@ -21,10 +22,31 @@ func Every(ctx context.Context, log *slog.Logger, interval time.Duration, what s
 			log.Warn("the service cannot "+what+"; it keeps trying", "error", err)
 		}
 		failing = err != nil
-		select {
-		case <-time.After(interval):
-		case <-ctx.Done():
+		if Pause(ctx, interval) != nil {
 			return
 		}
+	}
+}
+
+// Start runs loops side by side. stop ends their context, and waits for them.
+func Start(loops ...func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	for _, loop := range loops {
+		running.Go(func() { loop(ctx) })
+	}
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+// Pause waits for duration. If ctx ends first, it says why.
+func Pause(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-time.After(duration):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }

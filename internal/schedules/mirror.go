@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -21,8 +22,8 @@ const (
 	sweepInterval = 2 * time.Second
 	// firingGrace is how long Temporal has to fire before the sweeper starts the run itself.
 	firingGrace = 5 * time.Second
-	// nudgeTimeout is how long a caller waits on Temporal, once their change is safely stored.
-	nudgeTimeout = 3 * time.Second
+	// tellTimeout bounds the attempt that comes with a change. The sweeper makes the next.
+	tellTimeout = 3 * time.Second
 )
 
 // TemporalID is the id of a schedule's copy in Temporal.
@@ -53,13 +54,8 @@ func (s *Service) Sweep(ctx context.Context) {
 	loops.Wait()
 }
 
-// nudge tells Temporal of a change that is already committed. If that fails, the sweeper will.
 func (s *Service) nudge(ctx context.Context, id string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), nudgeTimeout)
-	defer cancel()
-	if err := s.mirror(ctx, id); err != nil {
-		s.log.Warn("Temporal could not be told of a change; it will be told again", "schedule", id, "error", err)
-	}
+	background.Nudge(ctx, s.log, slog.String("schedule", id), tellTimeout, func(ctx context.Context) error { return s.mirror(ctx, id) })
 }
 
 // mirror makes Temporal's copy say what the row says.

@@ -8,6 +8,8 @@ import (
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"countersign/internal/background"
 )
 
 // quickDiscover bounds the first server/discover, which some older servers never answer.
@@ -65,10 +67,8 @@ func (c *session) subscribe() {
 		}
 		// A stream that ends may mean a redeploy.
 		c.doubt()
-		select {
-		case <-c.ctx.Done():
+		if background.Pause(c.ctx, probeEvery) != nil {
 			return
-		case <-time.After(probeEvery):
 		}
 	}
 }

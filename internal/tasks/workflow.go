@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -11,13 +12,12 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
+	"countersign/internal/background"
 	"countersign/internal/core"
 	"countersign/internal/store"
 )
 
 const (
-	// nudgeTimeout is how long a caller waits on Temporal, once their change is safely stored.
-	nudgeTimeout = 3 * time.Second
 	// workflowTaskTimeout bounds how long a task stands still after its worker dies.
 	workflowTaskTimeout = 5 * time.Second
 	// tellTimeout outlasts the caller's wait: the reply to a start carries the first workflow task, which would otherwise
@@ -25,19 +25,8 @@ const (
 	tellTimeout = 2 * workflowTaskTimeout
 )
 
-// nudge tells Temporal of a change that is already committed. If that fails, the sweeper will.
 func (s *Service) nudge(ctx context.Context, task core.Task, tell func(context.Context, core.Task) error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tellTimeout)
-	go func() {
-		defer cancel()
-		if err := tell(ctx, task); err != nil {
-			s.log.Warn("Temporal could not be told of a change; it will be told again", "task", task.ID, "error", err)
-		}
-	}()
-	select {
-	case <-ctx.Done():
-	case <-time.After(nudgeTimeout):
-	}
+	background.Nudge(ctx, s.log, slog.String("task", task.ID), tellTimeout, func(ctx context.Context) error { return tell(ctx, task) })
 }
 
 func startOptions(task core.Task) client.StartWorkflowOptions {

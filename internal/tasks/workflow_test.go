@@ -20,7 +20,7 @@ func TestASlowStartOutlastsItsCallersWait(t *testing.T) {
 			ended <- ctx.Err()
 			return nil
 		})
-		assert.Equal(t, nudgeTimeout, time.Since(began))
+		assert.Equal(t, 3*time.Second, time.Since(began))
 		assert.NoError(t, <-ended)
 
 		began = time.Now()

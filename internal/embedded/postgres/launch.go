@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"countersign/internal/background"
 )
 
 const (
@@ -74,7 +76,7 @@ func (c *cluster) lock(ctx context.Context) (*os.File, error) {
 			return file, nil
 		}
 		if err == nil {
-			err = pause(ctx, pollInterval)
+			err = background.Pause(ctx, pollInterval)
 		}
 	}
 	_ = file.Close()

@@ -11,6 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"countersign/internal/background"
 )
 
 const (
@@ -102,7 +104,7 @@ func (c *cluster) supervise(life context.Context, postmaster *process) error {
 
 func (c *cluster) relaunch(ctx context.Context) (postmaster *process, err error) {
 	for attempt := range restartAttempts {
-		if err = pause(ctx, firstRestartPause<<attempt); err != nil {
+		if err = background.Pause(ctx, firstRestartPause<<attempt); err != nil {
 			break
 		}
 		if postmaster, err = c.launch(ctx); err == nil {
@@ -124,13 +126,4 @@ func sqlState(err error) string {
 		return refusal.Code
 	}
 	return ""
-}
-
-func pause(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(duration):
-		return nil
-	}
 }
