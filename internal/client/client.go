@@ -13,14 +13,10 @@ import (
 	"strings"
 
 	"countersign/internal/core"
+	"countersign/internal/outbound"
 )
 
-// transport keeps connections for many callers at once. Nothing is redirected, so a key goes only where it was meant to.
-var transport = func() *http.Client {
-	pooled := http.DefaultTransport.(*http.Transport).Clone()
-	pooled.MaxIdleConnsPerHost = 100
-	return &http.Client{Transport: pooled, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-}()
+var transport = outbound.NewClient(0)
 
 // Client acts as the user behind one key.
 type Client struct {

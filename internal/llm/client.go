@@ -10,6 +10,7 @@ import (
 
 	"countersign/internal/config"
 	"countersign/internal/core"
+	"countersign/internal/outbound"
 )
 
 // Client asks the configured providers in order. It is safe for concurrent use.
@@ -20,7 +21,7 @@ type Client struct {
 
 // New returns a client that tries providers in the order given.
 func New(providers []config.Provider) *Client {
-	c, httpClient := &Client{}, newHTTPClient()
+	c, httpClient := &Client{}, outbound.NewClient(0)
 	for _, settings := range providers {
 		c.providers = append(c.providers, newProvider(settings, httpClient))
 		c.secrets = c.secrets.With(settings.Secrets()...)

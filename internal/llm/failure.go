@@ -1,19 +1,18 @@
 package llm
 
 import (
-	"cmp"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/sashabaranov/go-openai"
+
+	"countersign/internal/outbound"
 )
 
 // longestRetryAfter bounds what a provider can ask for.
@@ -64,17 +63,15 @@ func classify(err error, header http.Header) *failure {
 	if known, ok := errors.AsType[*failure](err); ok {
 		return known
 	}
+	wait := outbound.RetryAfter(header, longestRetryAfter)
 	if refused, ok := errors.AsType[*openai.RequestError](err); ok {
-		return reported(refused.HTTPStatusCode, errorText(refused.Body), retryAfter(header))
+		return reported(refused.HTTPStatusCode, errorText(refused.Body), wait)
 	}
 	if refused, ok := errors.AsType[*openai.APIError](err); ok {
-		return reported(refused.HTTPStatusCode, withCode(refused.Message, refused.Code), retryAfter(header))
-	}
-	if transport, ok := errors.AsType[*url.Error](err); ok {
-		err = transport.Err // without the URL, which may hold a key
+		return reported(refused.HTTPStatusCode, withCode(refused.Message, refused.Code), wait)
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return &failure{cause: err.Error(), retryable: !untrusted, retryAfter: retryAfter(header)}
+	return &failure{cause: outbound.WithoutURL(err).Error(), retryable: !untrusted, retryAfter: wait}
 }
 
 // errorText finds the message in the shapes that go-openai does not read: Gemini's list, or an error that is a string.
@@ -109,19 +106,6 @@ func withCode(message string, code any) string {
 }
 
 func present(value json.RawMessage) bool { return len(value) > 0 && string(value) != "null" }
-
-// retryAfter reads Azure's milliseconds, or the standard seconds or date.
-func retryAfter(header http.Header) time.Duration {
-	millis, _ := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64)
-	seconds, _ := strconv.ParseFloat(header.Get("Retry-After"), 64)
-	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		seconds = time.Until(date).Seconds()
-	}
-	if seconds = cmp.Or(millis/1000, seconds); seconds > 0 {
-		return time.Duration(min(seconds, longestRetryAfter.Seconds()) * float64(time.Second))
-	}
-	return 0
-}
 
 func reportedInStream(event []byte) *failure {
 	return reported(0, errorText(event[:min(len(event), maxErrorBytes)]), 0)

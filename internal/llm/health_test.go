@@ -1,7 +1,6 @@
 package llm
 
 import (
-	"net/http"
 	"testing"
 	"time"
 
@@ -33,16 +32,6 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 func TestOneProvidersRetryAfterDoesNotDelayAnother(t *testing.T) {
 	client := clientOf(newPeer(t, raw(429, "", "Retry-After", "600")).settings("a"), newPeer(t, raw(503, "")).settings("b"))
 	assert.Zero(t, mustFail(t, client, asking("Hi")).RetryAfter)
-}
-
-func TestRetryAfterForms(t *testing.T) {
-	for value, want := range map[string]time.Duration{
-		"7": 7 * time.Second, "0.5": 500 * time.Millisecond, "-3": 0, "soon": 0, "NaN": 0, "1e30": longestRetryAfter,
-		"Mon, 02 Jan 2006 15:04:05 GMT": 0, "Fri, 01 Jan 2100 00:00:00 GMT": longestRetryAfter,
-	} {
-		assert.Equal(t, want, retryAfter(http.Header{"Retry-After": {value}}), value)
-	}
-	assert.Equal(t, 250*time.Millisecond, retryAfter(http.Header{"Retry-After": {"1"}, "Retry-After-Ms": {"250"}}))
 }
 
 func TestAFailedProviderRestsThenGetsOneTrial(t *testing.T) {

@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 )
 
 const (
@@ -19,24 +17,7 @@ const (
 	maxStreamBytes = 128 << 20
 	maxEventBytes  = 4 * maxReplyBytes
 	maxErrorBytes  = 16 << 10
-	connectTimeout = 10 * time.Second
 )
-
-func newHTTPClient() *http.Client {
-	return &http.Client{
-		// A redirect would carry the key and the transcript to an address that nobody configured.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-			TLSHandshakeTimeout: connectTimeout,
-			ForceAttemptHTTP2:   true,
-			HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-			MaxIdleConnsPerHost: 256,
-			IdleConnTimeout:     90 * time.Second,
-		},
-	}
-}
 
 // wire is go-openai's HTTPDoer for one request. It sets the URL and the body, and keeps the headers of the response.
 type wire struct {

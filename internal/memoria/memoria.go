@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"countersign/internal/core"
+	"countersign/internal/outbound"
 )
 
 const (
@@ -42,9 +43,7 @@ func New(server string, admin Agent) *Client {
 	if server == "" {
 		return nil
 	}
-	// A redirect would take the key along.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{strings.TrimSuffix(strings.TrimRight(server, "/"), "/mcp") + "/mcp", admin, &http.Client{Timeout: Timeout, CheckRedirect: stay}}
+	return &Client{strings.TrimSuffix(strings.TrimRight(server, "/"), "/mcp") + "/mcp", admin, outbound.NewClient(Timeout)}
 }
 
 type arguments map[string]any

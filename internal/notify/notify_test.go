@@ -107,14 +107,7 @@ func TestARedirectIsAFailureAndOldNotificationsAreDropped(t *testing.T) {
 	assert.Zero(t, backlog(t, s).Waiting)
 }
 
-func TestWaits(t *testing.T) {
-	now := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
-	for header, want := range map[string]time.Duration{
-		"": 0, "soon": 0, "-5": 0, "30": 30 * time.Second, "99999999999999999999": longestWait,
-		"Mon, 04 Jan 2027 12:02:00 GMT": 2 * time.Minute, "Mon, 04 Jan 2027 11:00:00 GMT": 0,
-	} {
-		assert.Equal(t, want, retryAfter(header, now), header)
-	}
+func TestBackoff(t *testing.T) {
 	for failures, most := range map[int]time.Duration{1: time.Second, 4: 8 * time.Second, 11: longestRetry, 5000: longestRetry} {
 		assert.InDelta(t, most*7/8, backoff(failures), float64(most/8), failures)
 	}

@@ -3,7 +3,6 @@ package notify
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,6 +15,7 @@ import (
 
 	"countersign/internal/config"
 	"countersign/internal/core"
+	"countersign/internal/outbound"
 )
 
 const (
@@ -36,12 +36,7 @@ type receiver struct {
 }
 
 func newReceiver(settings config.Receiver) *receiver {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = width
-	to := &receiver{Receiver: settings, id: settings.Subscription().Receiver, client: &http.Client{
-		Transport: transport, Timeout: sendTimeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	to := &receiver{Receiver: settings, id: settings.Subscription().Receiver, client: outbound.NewClient(sendTimeout)}
 	if address, err := url.Parse(settings.URL); err == nil {
 		to.host = address.Host
 	}
@@ -66,7 +61,7 @@ func (r *receiver) send(ctx context.Context, id string, notification core.Notifi
 	case 3:
 		reply = []byte("redirects are not followed; put the new address in url")
 	}
-	return retryAfter(response.Header.Get("Retry-After"), time.Now()), fmt.Errorf("HTTP %d %s", response.StatusCode, reply)
+	return outbound.RetryAfter(response.Header, longestWait), fmt.Errorf("HTTP %d %s", response.StatusCode, reply)
 }
 
 func (r *receiver) request(ctx context.Context, id string, notification core.Notification) (*http.Request, error) {
@@ -99,20 +94,6 @@ func (r *receiver) request(ctx context.Context, id string, notification core.Not
 	return request, err
 }
 
-func retryAfter(header string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return min(time.Duration(seconds)*time.Second, longestWait)
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return min(max(at.Sub(now), 0), longestWait)
-	}
-	return 0
-}
-
-// explain words a failure without the URL, which the HTTP client quotes.
 func (s *Service) explain(failure error) string {
-	if quoting, ok := errors.AsType[*url.Error](failure); ok {
-		failure = quoting.Err
-	}
-	return core.Printable(core.Shorten(strings.TrimSpace(s.mask(failure.Error())), maxCause))
+	return core.Printable(core.Shorten(strings.TrimSpace(s.mask(outbound.WithoutURL(failure).Error())), maxCause))
 }

@@ -4,41 +4,25 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"net"
 	"net/http"
 	"sync"
 	"time"
+
+	"countersign/internal/outbound"
 )
 
 const (
 	// idleConnection is below the 5 s after which Node and uvicorn hang up. A call written
 	// to a connection just as the server closes it would be Unknown.
-	idleConnection     = 4 * time.Second
-	maxIdleConnections = 256
-	maxErrorBodyBytes  = 64 << 10
+	idleConnection    = 4 * time.Second
+	maxErrorBodyBytes = 64 << 10
 	// linger is how long a reply that is no longer needed gets to end, so that its connection is reused.
 	linger = 250 * time.Millisecond
 )
 
-// newHTTPTransport returns one source's own pool of connections.
-func newHTTPTransport() *http.Transport {
-	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: probeEvery}).DialContext,
-		TLSHandshakeTimeout: probeEvery,
-		ForceAttemptHTTP2:   true,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: 3 * probeEvery},
-		MaxIdleConnsPerHost: maxIdleConnections,
-		IdleConnTimeout:     idleConnection,
-	}
-}
-
 // newHTTPClient returns a client that adds header to each request and repeats none.
 func newHTTPClient(next http.RoundTripper, header http.Header) *http.Client {
-	return &http.Client{
-		Transport:     sendOnce{next: next, header: header},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+	return &http.Client{Transport: sendOnce{next: next, header: header}, CheckRedirect: outbound.NoRedirect}
 }
 
 type sendOnce struct {

@@ -12,6 +12,7 @@ import (
 
 	"countersign/internal/config"
 	"countersign/internal/core"
+	"countersign/internal/outbound"
 )
 
 const (
@@ -46,7 +47,7 @@ type source struct {
 
 func newSource(ctx context.Context, settings config.Source, opts Options, running *sync.WaitGroup) *source {
 	s := &source{
-		Source: settings, opts: opts, ctx: ctx, running: running, connections: newHTTPTransport(),
+		Source: settings, opts: opts, ctx: ctx, running: running, connections: outbound.NewTransport(idleConnection),
 		timeout: cmp.Or(settings.Timeout.Duration, defaultTimeout), probeEvery: probeEvery, firstRetry: firstRetry,
 		maxMessageBytes: maxMessageBytes,
 		attempted:       make(chan struct{}), soon: make(chan struct{}, 1), now: make(chan struct{}, 1),

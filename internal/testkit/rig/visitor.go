@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"countersign/internal/outbound"
 )
 
 // Visitor sends requests as a browser on the service's own pages does, with cookies. It follows no redirect.
@@ -28,7 +30,7 @@ type Reply struct {
 // Visitor returns one who has not signed in.
 func (s *Service) Visitor(t testing.TB) Visitor {
 	jar, _ := cookiejar.New(nil)
-	return Visitor{t, s, &http.Client{Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
+	return Visitor{t, s, &http.Client{Jar: jar, CheckRedirect: outbound.NoRedirect}}
 }
 
 // SignIn returns a visitor who has signed in with the person's key.
