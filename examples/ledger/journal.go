@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"countersign/internal/core"
+	"countersign/internal/disk"
 )
 
 // journal is an append-only file with one change a line. A change counts once its line is whole.
@@ -38,18 +39,10 @@ func openJournal(dir string, apply func(change) error) (*journal, error) {
 		return nil, errors.Join(err, lock.Unlock())
 	}
 	j := &journal{file: file, lock: lock}
-	if err := errors.Join(j.replay(apply), file.Sync(), syncDir(dir)); err != nil {
+	if err := errors.Join(j.replay(apply), file.Sync(), disk.SyncDir(dir)); err != nil {
 		return nil, errors.Join(err, j.close())
 	}
 	return j, nil
-}
-
-func syncDir(dir string) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }
 
 func (j *journal) replay(apply func(change) error) error {

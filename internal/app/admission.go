@@ -8,6 +8,7 @@ import (
 
 	"countersign/internal/config"
 	"countersign/internal/core"
+	"countersign/internal/disk"
 	"countersign/internal/store"
 )
 
@@ -21,8 +22,8 @@ const (
 type admission struct {
 	store  *store.Store
 	limits config.Limits
-	// disk is the folder of the private Postgres, if there is one.
-	disk string
+	// postgresDir is empty unless Postgres is private.
+	postgresDir string
 
 	mu      sync.Mutex
 	counted time.Time
@@ -33,13 +34,13 @@ type admission struct {
 func (a *App) admission() *admission {
 	door := &admission{store: a.Store, limits: a.opts.Config.Limits}
 	if a.private != nil {
-		door.disk = PostgresDir(a.Dir)
+		door.postgresDir = PostgresDir(a.Dir)
 	}
 	return door
 }
 
 func (a *admission) admit(ctx context.Context) error {
-	if free, known := freeBytes(a.disk); known && free>>20 < uint64(a.limits.FreeDiskMB) {
+	if free, known := disk.Free(a.postgresDir); known && free>>20 < uint64(a.limits.FreeDiskMB) {
 		return &core.Error{Code: core.CodeUnavailable, Retryable: true, Message: fmt.Sprintf(
 			"the data folder's disk has less than %d MiB free, which is kept for the tasks already accepted", a.limits.FreeDiskMB)}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"countersign/internal/core"
+	"countersign/internal/disk"
 	"countersign/internal/telemetry"
 )
 
@@ -72,7 +73,7 @@ func (a *App) gauges(ctx context.Context) (g telemetry.Gauges) {
 	g.Set("http_body_bytes", "What their large bodies count for.", float64(a.load.BodyBytes.Load()))
 	g.Set("database_connections_busy", "Connections in use.", float64(busy))
 	g.Set("database_connections_max", "The size of the pool.", float64(most))
-	if free, known := freeBytes(a.Dir); known {
+	if free, known := disk.Free(a.Dir); known {
 		g.Set("disk_free_bytes", "Room on the data folder's disk.", float64(free))
 	}
 	for _, source := range self.Sources {

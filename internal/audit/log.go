@@ -25,6 +25,11 @@ const (
 	HeadFileName = "audit-head.json"
 )
 
+// KeyPath is the configured key file, or else the one in the data folder.
+func KeyPath(dataDir, configured string) string {
+	return cmp.Or(configured, filepath.Join(dataDir, KeyFileName))
+}
+
 // keySetting holds the public key that last signed, to catch a process that starts without it.
 const keySetting = "audit_key"
 
@@ -54,7 +59,7 @@ type Log struct {
 
 // Open reads the keys, or makes the first, and has db stamp its events from now on.
 func Open(ctx context.Context, db *store.Store, opts Options) (*Log, error) {
-	opts.KeyFile = cmp.Or(opts.KeyFile, filepath.Join(opts.Dir, KeyFileName))
+	opts.KeyFile = KeyPath(opts.Dir, opts.KeyFile)
 	l := &Log{
 		store: db, opts: opts, batch: maxBatch,
 		sealing: semaphore.NewWeighted(1), verifying: semaphore.NewWeighted(1), exporting: semaphore.NewWeighted(maxExports),

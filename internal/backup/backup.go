@@ -17,6 +17,7 @@ import (
 	"countersign/internal/app"
 	"countersign/internal/audit"
 	"countersign/internal/core"
+	"countersign/internal/disk"
 	"countersign/internal/embedded"
 	"countersign/internal/embedded/postgres"
 )
@@ -54,7 +55,7 @@ func Write(ctx context.Context, opts app.Options, path string) (Manifest, error)
 		return manifest, err
 	}
 	defer stop()
-	return manifest, writeWhole(path, func(file io.Writer) error { return pack(ctx, opts, manifest, zip.NewWriter(file)) })
+	return manifest, disk.WriteWhole(path, func(file io.Writer) error { return pack(ctx, opts, manifest, zip.NewWriter(file)) })
 }
 
 func holdsData(dataDir string) error {
@@ -118,10 +119,7 @@ func pack(ctx context.Context, opts app.Options, manifest Manifest, archive *zip
 	if err := postgres.Dump(ctx, app.PostgresDir(opts.DataDir), app.DatabaseName, entry); err != nil {
 		return err
 	}
-	auditKey := opts.Config.Audit.KeyFile
-	if auditKey == "" {
-		auditKey = filepath.Join(opts.DataDir, audit.KeyFileName)
-	}
+	auditKey := audit.KeyPath(opts.DataDir, opts.Config.Audit.KeyFile)
 	if err := add(audit.KeyFileName, auditKey); err != nil {
 		return fmt.Errorf("read the audit key; if it is not in the data folder, give the service's --config: %w", err)
 	}
@@ -132,25 +130,4 @@ func pack(ctx context.Context, opts app.Options, manifest Manifest, archive *zip
 		}
 	}
 	return archive.Close()
-}
-
-// writeWhole gives a file its name only once all of it is on disk.
-func writeWhole(path string, fill func(io.Writer) error) error {
-	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(fill(file), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return errors.Join(os.Rename(file.Name(), path), syncPath(filepath.Dir(path)))
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }

@@ -10,6 +10,7 @@ import (
 
 	"countersign/internal/app"
 	"countersign/internal/core"
+	"countersign/internal/disk"
 	"countersign/internal/embedded"
 	"countersign/internal/schedules"
 	"countersign/internal/store"
@@ -88,7 +89,7 @@ func moveUp(staging, dir string) error {
 			err = errors.Join(err, os.Rename(filepath.Join(staging, name), filepath.Join(dir, name)))
 		}
 	}
-	return errors.Join(err, syncPath(dir))
+	return errors.Join(err, disk.SyncDir(dir))
 }
 
 // Secure makes data that has gone back in time safe to serve. The kill switch goes on, schedules are

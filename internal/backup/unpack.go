@@ -15,6 +15,7 @@ import (
 	"countersign/internal/app"
 	"countersign/internal/audit"
 	"countersign/internal/core"
+	"countersign/internal/disk"
 	"countersign/internal/embedded/postgres"
 )
 
@@ -41,7 +42,7 @@ func Unpack(ctx context.Context, path, dir string) (Manifest, error) {
 	for _, pattern := range []string{audit.KeyFileName, audit.HeadFileName, userKeys} {
 		names, _ := fs.Glob(archive, pattern)
 		for _, name := range names {
-			err := writeWhole(filepath.Join(dir, name), func(file io.Writer) error { return copyEntry(file, archive, name) })
+			err := disk.WriteWhole(filepath.Join(dir, name), func(file io.Writer) error { return copyEntry(file, archive, name) })
 			if err != nil {
 				return manifest, err
 			}

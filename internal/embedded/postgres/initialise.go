@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"countersign/internal/disk"
 )
 
 // tuning goes into a new postgresql.conf, where an operator may change it.
@@ -52,13 +54,13 @@ func (c *cluster) initialise(ctx context.Context) error {
 	if err := appendDurably(filepath.Join(staging, dataName, "postgresql.conf"), tuning); err != nil {
 		return err
 	}
-	if err := syncDir(staging); err != nil {
+	if err := disk.SyncDir(staging); err != nil {
 		return err
 	}
 	if err := os.Rename(staging, c.path(homeName)); err != nil {
 		return err
 	}
-	return syncDir(c.dir)
+	return disk.SyncDir(c.dir)
 }
 
 func (c *cluster) initdb(ctx context.Context, staging string, lock *os.File) error {
@@ -95,12 +97,4 @@ func appendDurably(path, text string) error {
 	}
 	_, err = file.WriteString(text)
 	return errors.Join(err, file.Sync(), file.Close())
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
