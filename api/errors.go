@@ -79,11 +79,11 @@ func (s *server) failure(ctx context.Context, operation string, err error) *Fail
 		s.Log.Error("a request failed", "operation", operation, "error", err)
 	}
 	if store.Unreachable(err) {
-		cause := core.Error{Code: core.CodeUnavailable, Message: "the database cannot be reached; try again, with the same Idempotency-Key if you sent one", Retryable: true}
+		cause := core.Unavailable("the database cannot be reached; try again, with the same Idempotency-Key if you sent one")
 		if store.DiskFull(err) {
 			cause.Message = "the database's disk is full; try again once there is room"
 		}
-		return &Failure{Cause: cause, status: http.StatusServiceUnavailable}
+		return &Failure{Cause: *cause, status: http.StatusServiceUnavailable}
 	}
 	return &Failure{Cause: core.Error{Code: core.CodeInternal, Message: "an internal error occurred; the service's log has it"}, status: http.StatusInternalServerError}
 }

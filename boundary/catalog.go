@@ -107,9 +107,8 @@ func without(schema json.RawMessage, argument string) json.RawMessage {
 	if argument == "" {
 		return schema
 	}
-	decoded, _ := core.Decode(schema)
-	object, isObject := decoded.(map[string]any)
-	if !isObject {
+	object := core.DecodeObject(schema)
+	if object == nil {
 		return schema
 	}
 	if properties, ok := object["properties"].(map[string]any); ok {

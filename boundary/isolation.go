@@ -3,6 +3,8 @@ package boundary
 import (
 	"encoding/json"
 	"slices"
+
+	"countersign/internal/core"
 )
 
 // Red line 2, code isolation. Nothing from a model or a skill runs in this process: plans
@@ -10,9 +12,9 @@ import (
 // operator declares isolated. The sandbox around stdio servers is in internal/sandbox.
 
 var (
-	codeWords     = wordSet(`shell bash sh zsh powershell pwsh exec eval repl subprocess ssh interpreter`)
-	runVerbs      = wordSet(`run execute evaluate start spawn launch`)
-	codeNouns     = wordSet(`command commands cmd code script scripts python javascript js node program process terminal`)
+	codeWords     = core.WordSet(`shell bash sh zsh powershell pwsh exec eval repl subprocess ssh interpreter`)
+	runVerbs      = core.WordSet(`run execute evaluate start spawn launch`)
+	codeNouns     = core.WordSet(`command commands cmd code script scripts python javascript js node program process terminal`)
 	codeArguments = []string{"command", "cmd", "script", "shell_command", "source_code"}
 )
 

@@ -25,20 +25,12 @@ func findURLs(text string) []string {
 }
 
 var (
-	addressNames = wordSet(`url urls uri uris link links href host hosts hostname domain endpoint site website server address target`)
+	addressNames = core.WordSet(`url urls uri uris link links href host hosts hostname domain endpoint site website server address target`)
 	// riderNames are the arguments that an HTTP client sends along to an address.
-	riderNames  = wordSet(`params parameters query querystring path header headers cookies body data payload json form`)
-	pagingNames = wordSet(`limit page offset count size results length k n num top depth timeout`)
+	riderNames  = core.WordSet(`params parameters query querystring path header headers cookies body data payload json form`)
+	pagingNames = core.WordSet(`limit page offset count size results length k n num top depth timeout`)
 	roundNumber = regexp.MustCompile(`^(0|\d\d?e[0-4])$`)
 )
-
-func lastWord(name string) string {
-	words := core.Words(name)
-	if len(words) == 0 {
-		return ""
-	}
-	return words[len(words)-1]
-}
 
 // links returns the addresses in a call's arguments. A tool that can reach the outside is taken to
 // open a whole value that begins with one or is named like one, with whatever follows.
@@ -48,7 +40,7 @@ func (t *Tool) links(args map[string]any) (links []string) {
 		found := findURLs(text)
 		links = append(links, found...)
 		if text = strings.TrimSpace(text); t.openWorld() && (len(found) > 0 && strings.HasPrefix(text, found[0]) ||
-			strings.Contains(text, ".") && !strings.ContainsFunc(text, unicode.IsSpace) && addressNames[lastWord(key)]) {
+			strings.Contains(text, ".") && !strings.ContainsFunc(text, unicode.IsSpace) && addressNames[core.LastWord(key)]) {
 			links = append(links, text)
 		}
 	})
@@ -70,7 +62,7 @@ func chosen(args map[string]any, wanted func(name string) bool) (values []any) {
 		number, isNumber := value.(json.Number)
 		if !wanted(name) {
 			continue
-		} else if values = append(values, name); isNumber && pagingNames[lastWord(name)] && roundNumber.MatchString(string(core.NormalNumber(number))) {
+		} else if values = append(values, name); isNumber && pagingNames[core.LastWord(name)] && roundNumber.MatchString(string(core.NormalNumber(number))) {
 			continue
 		}
 		core.Walk(value, func(_ string, leaf any) { values = append(values, leaf) })
@@ -78,4 +70,4 @@ func chosen(args map[string]any, wanted func(name string) bool) (values []any) {
 	return values
 }
 
-func isRider(name string) bool { return riderNames[lastWord(name)] }
+func isRider(name string) bool { return riderNames[core.LastWord(name)] }

@@ -3,35 +3,26 @@ package boundary
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"countersign/internal/core"
 )
 
-func wordSet(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}
-
 var (
-	dangerousVerbs = wordSet(`delete drop purge revoke shutdown pay transfer destroy erase wipe truncate terminate
+	dangerousVerbs = core.WordSet(`delete drop purge revoke shutdown pay transfer destroy erase wipe truncate terminate
 		remove rm kill refund withdraw wire disburse remit deactivate reboot restart`)
-	outboundVerbs = wordSet(`export send upload push webhook share exfil exfiltrate publish`)
-	readVerbs     = wordSet(`get list read search find fetch query lookup show describe view check count preview
+	outboundVerbs = core.WordSet(`export send upload push webhook share exfil exfiltrate publish`)
+	readVerbs     = core.WordSet(`get list read search find fetch query lookup show describe view check count preview
 		calculate estimate validate verify inspect is has`)
 	// After one of these verbs, a risky word is a noun: update_pay_rate changes a rate and pays nobody.
-	editVerbs = wordSet(`update modify edit set rename add annotate tag record log`)
+	editVerbs = core.WordSet(`update modify edit set rename add annotate tag record log`)
 	// These make a payment when its noun follows: create_payment.
-	startVerbs   = wordSet(`create make submit initiate execute run issue release schedule process send approve post`)
-	paymentNouns = wordSet(`payment payments payout payouts transfers refunds withdrawal`)
+	startVerbs   = core.WordSet(`create make submit initiate execute run issue release schedule process send approve post`)
+	paymentNouns = core.WordSet(`payment payments payout payouts transfers refunds withdrawal`)
 	// Some servers put the noun first. In record_delete and transfer_get, the verb is the last word.
-	nounsToo     = wordSet(`record tag log list view query set check`)
-	onlyVerbs    = wordSet(`delete purge revoke destroy erase wipe truncate terminate remove rm deactivate drop send`)
-	onlyReads    = wordSet(`get describe retrieve`)
-	conjunctions = wordSet(`and then or`)
+	nounsToo     = core.WordSet(`record tag log list view query set check`)
+	onlyVerbs    = core.WordSet(`delete purge revoke destroy erase wipe truncate terminate remove rm deactivate drop send`)
+	onlyReads    = core.WordSet(`get describe retrieve`)
+	conjunctions = core.WordSet(`and then or`)
 )
 
 func rank(risk core.Risk) int {

@@ -74,8 +74,6 @@ func (e *SkillEvidence) add(example *Example) {
 	if !example.HandedOver && example.Skill == "" {
 		e.Measured++
 		e.ModelTime += example.ModelTime
-		e.Usage.ModelCalls += example.Usage.ModelCalls
-		e.Usage.InputTokens += example.Usage.InputTokens
-		e.Usage.OutputTokens += example.Usage.OutputTokens
+		e.Usage.Add(example.Usage)
 	}
 }

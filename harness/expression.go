@@ -27,16 +27,14 @@ func spanRef(index int) string { return spanMark + strconv.Itoa(index) + spanMar
 // stepRef is the list of the results of a step's calls, even if there is one.
 func stepRef(key string) string { return stepMark + key + stepMark }
 
-func literal(value any) string {
-	data, _ := core.Encode(value)
-	return string(data)
-}
+// literal writes a value in CEL, which reads JSON as it is.
+func literal(value any) string { return core.JSONText(value) }
 
 func isConstant(explanation string) bool { return strings.HasPrefix(explanation, constMark) }
 
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	reserved   = setOf("true false null in as break const continue else for function if import let loop package namespace return var void while")
+	reserved   = core.WordSet("true false null in as break const continue else for function if import let loop package namespace return var void while")
 	// resultPath finds the paths into results in an expression.
 	resultPath = regexp.MustCompile(`\x01[^\x01]+\x01(\.\w+|\["(\\.|[^"\\])*"\]|\x04)*`)
 )
@@ -110,6 +108,4 @@ func without(a, b []string) []string {
 	return slices.DeleteFunc(slices.Clone(a), func(item string) bool { return slices.Contains(b, item) })
 }
 
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-}
+func union(a, b []string) []string { return core.SortedSet(slices.Concat(a, b)) }

@@ -21,7 +21,7 @@ var (
 	celLiteral  = regexp.MustCompile(`'[^'\\]*'|"[^"\\]*"|\b[0-9]+(\.[0-9]+)?\b`)
 	hasMark     = regexp.MustCompile(`\\u000[0-4]`)
 	// expressionKeys are the keys of a step whose text is an expression, not a template.
-	expressionKeys = setOf("for_each when until value guard next items expect")
+	expressionKeys = core.WordSet("for_each when until value guard next items expect")
 )
 
 // ordered puts an example's calls in order. If a plan says more than its calls show, such as a

@@ -149,11 +149,7 @@ func indented(tool *core.Tool) string {
 	if tool == nil || json.Indent(&text, tool.Definition, "", "  ") != nil {
 		return ""
 	}
-	var shown strings.Builder
-	for line := range strings.SplitSeq(text.String(), "\n") {
-		shown.WriteString(core.Printable(line) + "\n")
-	}
-	return shown.String()
+	return core.PrintableLines(text.String()) + "\n"
 }
 
 // Pins lists the tools of the sources that the caller administers, in one state or in any.

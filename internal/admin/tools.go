@@ -46,12 +46,7 @@ func (s *Service) Tools(ctx context.Context, caller core.Principal, namespace co
 }
 
 func pageOf[T any](tools []*boundary.Tool, paging store.Paging, view func(*boundary.Tool) T) core.Page[T] {
-	found := store.PageOf(tools, paging, (*boundary.Tool).FullName)
-	page := core.Page[T]{Items: []T{}, Next: found.Next}
-	for _, tool := range found.Items {
-		page.Items = append(page.Items, view(tool))
-	}
-	return page
+	return core.MapPage(store.PageOf(tools, paging, (*boundary.Tool).FullName), view)
 }
 
 func noTool(name string) error {

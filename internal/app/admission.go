@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -41,8 +40,7 @@ func (a *App) admission() *admission {
 
 func (a *admission) admit(ctx context.Context) error {
 	if free, known := disk.Free(a.postgresDir); known && free>>20 < uint64(a.limits.FreeDiskMB) {
-		return &core.Error{Code: core.CodeUnavailable, Retryable: true, Message: fmt.Sprintf(
-			"the data folder's disk has less than %d MiB free, which is kept for the tasks already accepted", a.limits.FreeDiskMB)}
+		return core.Unavailable("the data folder's disk has less than %d MiB free, which is kept for the tasks already accepted", a.limits.FreeDiskMB)
 	}
 	if a.dueToCount() {
 		running, err := a.store.Running(ctx, a.limits.RunningTasks)

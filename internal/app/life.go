@@ -56,7 +56,7 @@ func (a *App) Close() {
 
 func (a *App) ready(ctx context.Context) error {
 	if a.stalled.Load() {
-		return &core.Error{Code: core.CodeUnavailable, Message: "a reload cannot finish; the service's log says why", Retryable: true}
+		return core.Unavailable("a reload cannot finish; the service's log says why")
 	}
 	return a.storesAnswer(ctx)
 }
@@ -65,10 +65,10 @@ func (a *App) storesAnswer(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	if a.Store.Ping(ctx) != nil {
-		return &core.Error{Code: core.CodeUnavailable, Message: "Postgres does not answer", Retryable: true}
+		return core.Unavailable("Postgres does not answer")
 	}
 	if _, err := a.temporal.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
-		return &core.Error{Code: core.CodeUnavailable, Message: "Temporal does not answer", Retryable: true}
+		return core.Unavailable("Temporal does not answer")
 	}
 	return nil
 }

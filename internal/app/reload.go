@@ -87,7 +87,7 @@ func (a *App) reload(actor string) error {
 	})
 }
 
-var errStopping = &core.Error{Code: core.CodeUnavailable, Message: "the service is stopping", Retryable: true}
+var errStopping = core.Unavailable("the service is stopping")
 
 // readAgain returns the configuration only if all of it can be put to work.
 func (a *App) readAgain() (*config.Config, error) {

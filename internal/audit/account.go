@@ -138,8 +138,7 @@ func (a *account) checkRequest(request Request) {
 		a.problems.add(RecordChanged, digest, "the preview of request %.60q is not the one that people were shown", request.ID)
 	}
 	request.Summary, request.Calls, request.Masked = "", nil, nil
-	shown, _ := core.Encode(request)
-	if recorded, _ := core.Encode(told); string(shown) != string(recorded) {
+	if core.JSONText(request) != core.JSONText(told) {
 		a.problems.add(RecordChanged, "", "the terms or votes of request %.60q are not those in its events", request.ID)
 	}
 }

@@ -38,11 +38,7 @@ func (l *Log) Search(ctx context.Context, caller core.Principal, query Query, pa
 		return page, core.Errorf(core.CodeInvalid, "since must be before until")
 	}
 	rows, err := l.store.SearchAudit(ctx, filter, paging)
-	page = core.Page[core.AuditEvent]{Items: make([]core.AuditEvent, len(rows.Items)), Next: rows.Next}
-	for i, row := range rows.Items {
-		page.Items[i] = row.AuditEvent
-	}
-	return page, err
+	return core.MapPage(rows, func(row store.AuditRow) core.AuditEvent { return row.AuditEvent }), err
 }
 
 // moment reads a time, or a day to which it adds days.

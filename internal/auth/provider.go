@@ -20,7 +20,7 @@ const providerTimeout = 15 * time.Second
 
 // Why a sign-in through the provider is refused. The log or the audit log has the details.
 var (
-	ErrProviderDown = &core.Error{Code: core.CodeUnavailable, Message: "the identity provider cannot be reached", Retryable: true}
+	ErrProviderDown = core.Unavailable("the identity provider cannot be reached")
 	ErrNotVouched   = core.Errorf(core.CodeUnauthenticated, "the identity provider did not confirm who you are")
 )
 

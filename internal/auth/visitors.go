@@ -64,7 +64,7 @@ func (v *Visitors) Agent(ctx context.Context, id, key, from string) (core.Princi
 			return refuse("Memoria refused the key, or allows it no namespace")
 		} else if err != nil {
 			v.log.Warn("Memoria could not check an agent's key", "error", strings.ReplaceAll(err.Error(), key, core.Masked))
-			return core.Principal{}, &core.Error{Code: core.CodeUnavailable, Message: "Memoria, which checks this key, cannot be reached", Retryable: true}
+			return core.Principal{}, core.Unavailable("Memoria, which checks this key, cannot be reached")
 		}
 		if err := v.enter(ctx, visitor); err != nil {
 			return core.Principal{}, err

@@ -132,7 +132,7 @@ func (s *session) readEdits(ctx context.Context, api client.Client, request core
 	schemas := argumentSchemas(ctx, api, line.Tool)
 	if schemas == nil {
 		texts := map[string]any{}
-		for name, value := range (core.Call{Args: line.Args}).Arguments() {
+		for name, value := range core.DecodeObject(line.Args) {
 			if _, isText := value.(string); isText {
 				texts[name] = map[string]string{"type": "string"}
 			}

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"iter"
 	"net/http"
 	"net/url"
 	"strings"
@@ -86,7 +85,7 @@ func (c Client) Open(ctx context.Context, method, path string, body any) (io.Rea
 	request.Header.Set("Authorization", "Bearer "+c.Key)
 	response, err := transport.Do(request)
 	if err != nil {
-		return nil, &core.Error{Code: core.CodeUnavailable, Message: fmt.Sprintf("the service cannot be reached: %v", err), Retryable: true}
+		return nil, core.Unavailable("the service cannot be reached: %v", err)
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
 		return response.Body, nil
@@ -125,29 +124,13 @@ func Post[Reply any](ctx context.Context, c Client, path string, body any) (Repl
 	return Call[Reply](ctx, c, http.MethodPost, path, body)
 }
 
-// Each yields the items of every page of a list. An error is its last.
-func Each[Item any](ctx context.Context, c Client, path string) iter.Seq2[Item, error] {
-	return func(yield func(Item, error) bool) {
-		for cursor := new(""); cursor != nil; {
-			page, err := Get[core.Page[Item]](ctx, c, Query(path, "cursor", *cursor))
-			if err != nil {
-				yield(*new(Item), err)
-				return
-			}
-			for _, item := range page.Items {
-				if !yield(item, nil) {
-					return
-				}
-			}
-			cursor = page.Next
-		}
-	}
-}
-
 // List returns up to limit items of a list, or with limit 0 all of them.
 func List[Item any](ctx context.Context, c Client, path string, limit int) ([]Item, error) {
 	items := []Item{}
-	for item, err := range Each[Item](ctx, c, path) {
+	read := func(cursor string) (core.Page[Item], error) {
+		return Get[core.Page[Item]](ctx, c, Query(path, "cursor", cursor))
+	}
+	for item, err := range core.AllItems(read) {
 		if err != nil {
 			return nil, err
 		}

@@ -3,8 +3,9 @@ package config
 import (
 	"os"
 	"regexp"
-	"slices"
 	"strings"
+
+	"countersign/internal/core"
 )
 
 const literalAdvice = "for a literal ${, write $${"
@@ -32,8 +33,7 @@ func (r *reader) expand(key, text string) (expanded string, ok bool) {
 		}
 		return value
 	})
-	slices.Sort(unset)
-	switch unset = slices.Compact(unset); {
+	switch unset = core.SortedSet(unset); {
 	case len(unset) == 1:
 		r.add(key, "the environment variable %s is not set; %s", unset[0], literalAdvice)
 	case len(unset) > 1:

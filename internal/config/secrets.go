@@ -88,6 +88,5 @@ func secretLooking(name string) bool {
 }
 
 func distinct(values []string) []string {
-	slices.Sort(values)
-	return slices.DeleteFunc(slices.Compact(values), func(value string) bool { return value == "" })
+	return slices.DeleteFunc(core.SortedSet(values), func(value string) bool { return value == "" })
 }

@@ -116,11 +116,7 @@ func (c Call) ID() string { return CallID(c.TaskID, c.N) }
 func (c Call) ContentDigest() string { return Digest(c.ID(), c.Tool, c.Pin, string(c.Args)) }
 
 // Arguments decodes Args, which the ledger guarantees to be an object.
-func (c Call) Arguments() map[string]any {
-	value, _ := Decode(c.Args)
-	args, _ := value.(map[string]any)
-	return args
-}
+func (c Call) Arguments() map[string]any { return DecodeObject(c.Args) }
 
 // CallID names the nth call of a task.
 func CallID(taskID string, n int) string { return taskID + "." + strconv.Itoa(n) }

@@ -58,6 +58,11 @@ func Overloaded(format string, args ...any) *Error {
 	return &Error{Code: CodeOverloaded, Message: fmt.Sprintf(format, args...) + "; try again shortly", Retryable: true}
 }
 
+// Unavailable says that something which the request needs is down for now.
+func Unavailable(format string, args ...any) *Error {
+	return &Error{Code: CodeUnavailable, Message: fmt.Sprintf(format, args...), Retryable: true}
+}
+
 // CodeOf returns the code of the Error in err's chain, or CodeInternal.
 func CodeOf(err error) Code {
 	if known, ok := errors.AsType[*Error](err); ok {

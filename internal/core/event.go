@@ -78,9 +78,3 @@ type AuditEvent struct {
 	Policy    string          `json:"policy" doc:"The digest of the policy in force."`
 	Detail    json.RawMessage `json:"detail"`
 }
-
-// Page is one stretch of a list.
-type Page[T any] struct {
-	Items []T     `json:"items"`
-	Next  *string `json:"next" doc:"The cursor of the next page, or null on the last."`
-}

@@ -25,6 +25,13 @@ func Decode(data []byte) (any, error) {
 	return value, nil
 }
 
+// DecodeObject is Decode for an object. It returns nil for anything else.
+func DecodeObject(data []byte) map[string]any {
+	value, _ := Decode(data)
+	object, _ := value.(map[string]any)
+	return object
+}
+
 // Encode writes compact JSON with sorted map keys and no HTML escaping.
 func Encode(value any) (json.RawMessage, error) {
 	var out bytes.Buffer
@@ -34,6 +41,12 @@ func Encode(value any) (json.RawMessage, error) {
 		return nil, err
 	}
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
+}
+
+// JSONText is Encode, as text, for a value that is known to have a JSON form.
+func JSONText(value any) string {
+	encoded, _ := Encode(value)
+	return string(encoded)
 }
 
 // Canonical rewrites JSON in the one spelling that is hashed, shown and sent.

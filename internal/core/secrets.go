@@ -173,8 +173,7 @@ func (s Secrets) MaskValue(value any) any {
 		return out
 	case string:
 		if inner, ok := embeddedJSON(value); ok {
-			masked, _ := Encode(s.MaskValue(inner))
-			return string(masked)
+			return JSONText(s.MaskValue(inner))
 		}
 		return s.Mask(value)
 	}

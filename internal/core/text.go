@@ -24,6 +24,20 @@ func Printable(text string) string {
 	return out.String()
 }
 
+// PrintableLines is Printable for text whose line breaks are meant.
+func PrintableLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Printable(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// OneLine makes a short, printable line of outside text. Mask it first, as half a secret would not be recognised.
+func OneLine(text string, limit int) string {
+	return Printable(Shorten(strings.Join(strings.Fields(text), " "), limit))
+}
+
 // Prefix returns at most limit bytes of text, ending on a whole character.
 func Prefix(text string, limit int) string {
 	if len(text) <= limit {

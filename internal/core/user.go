@@ -51,6 +51,11 @@ func (u User) Oversees(namespace Namespace) bool {
 	return u.Holds(RoleAdmin, namespace) || u.Holds(RoleAuditor, namespace)
 }
 
+// Controls reports whether the user may stop or remove what owner has in namespace: their own, or as an admin anyone's.
+func (u User) Controls(owner string, namespace Namespace) bool {
+	return u.ID == owner || u.Holds(RoleAdmin, namespace)
+}
+
 // Enter returns the namespace in which the user acts: the one asked for, or their first.
 func (u User) Enter(asked Namespace) (Namespace, error) {
 	switch {
@@ -129,17 +134,6 @@ type Rights struct {
 	// KeyTools and SkillTools narrow Granted, unless they are nil.
 	KeyTools   []string `json:"key_tools,omitzero"`
 	SkillTools []string `json:"skill_tools,omitzero"`
-}
-
-// Overlap returns the names that are in both lists.
-func Overlap(a, b []string) []string {
-	shared := []string{}
-	for _, name := range a {
-		if slices.Contains(b, name) {
-			shared = append(shared, name)
-		}
-	}
-	return shared
 }
 
 var nameForm = regexp.MustCompile(`^[\p{L}\p{N}_][\p{L}\p{N}_.@+-]*$`)

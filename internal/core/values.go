@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 )
 
 // Leaves calls visit for each string, number, boolean and null in a decoded value, in a fixed
@@ -98,27 +97,4 @@ func NormalNumber(number json.Number) json.Number {
 	}
 	exponent += int64(len(digits) - len(significant) - len(fraction))
 	return json.Number(significant + "e" + strconv.FormatInt(exponent, 10))
-}
-
-// Words splits a name in any case style (getHTTPStatus, get_http-status) into lower-case words.
-func Words(name string) []string {
-	var words []string
-	runes := []rune(name)
-	start := 0
-	cut := func(end, next int) {
-		if end > start {
-			words = append(words, strings.ToLower(string(runes[start:end])))
-		}
-		start = next
-	}
-	for i, r := range runes {
-		switch {
-		case !unicode.IsLetter(r):
-			cut(i, i+1)
-		case i > 0 && unicode.IsUpper(r) && (unicode.IsLower(runes[i-1]) || i+1 < len(runes) && unicode.IsLower(runes[i+1])):
-			cut(i, i)
-		}
-	}
-	cut(len(runes), 0)
-	return words
 }

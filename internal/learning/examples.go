@@ -69,9 +69,8 @@ func addPlans(example *harness.Example, t *store.Transcript) error {
 		case t.Task.Progress.Replay.Called == "" || round.N != 1 || example.Calls[len(example.Calls)-1].Round != 1:
 			return errors.New("its model called a skill, and did more besides")
 		default:
-			params, _ := core.Decode(round.Params)
 			example.Skill, _ = skills.SplitRef(t.Task.Progress.Replay.Called)
-			example.Params, _ = params.(map[string]any)
+			example.Params = core.DecodeObject(round.Params)
 		}
 	}
 	return nil

@@ -80,7 +80,7 @@ func (s *Service) MarkWrong(ctx context.Context, caller core.Principal, taskID, 
 	switch {
 	case err != nil:
 		return task, err
-	case task.Requester != caller.ID && !caller.Holds(core.RoleAdmin, task.Namespace):
+	case !caller.Controls(task.Requester, task.Namespace):
 		return core.Task{}, core.Errorf(core.CodeForbidden, "only its requester or an admin may mark a task as wrong")
 	case !task.Matched():
 		return core.Task{}, core.Errorf(core.CodeConflict, "this task is no replay: its words were not matched to a skill")

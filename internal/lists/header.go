@@ -51,7 +51,7 @@ func (s *shape) findHeader(text, candidates string) (best header, err error) {
 		}
 	}
 	if best.n == 0 {
-		return best, cmp.Or(err, invalid("the file is empty"))
+		return best, cmp.Or[error](err, core.Errorf(core.CodeInvalid, "the file is empty"))
 	}
 	return best, nil
 }
@@ -70,7 +70,7 @@ func (r *reading) table(text string) ([]row, error) {
 	at := slices.IndexFunc(all, func(row row) bool { return row.n == head.n })
 	for _, title := range all[:at] {
 		if title.filled() >= max(head.filled(), 3) && slices.ContainsFunc(title.cells, isNumeral) {
-			return nil, invalid("row %d looks like an item, and is above the header in row %d: move or delete it", title.n, head.n)
+			return nil, core.Errorf(core.CodeInvalid, "row %d looks like an item, and is above the header in row %d: move or delete it", title.n, head.n)
 		}
 		r.note("Row %d is above the header, and was left out.", title.n)
 	}
@@ -94,7 +94,7 @@ func (r *reading) bind(head header) error {
 		case f == nil && fold(heading) == "":
 			continue
 		case head.named == 0 && isNumeral(heading):
-			return invalid("row %d should name the columns%s, and holds %.40q", head.n, r.shape.wanted(), heading)
+			return core.Errorf(core.CodeInvalid, "row %d should name the columns%s, and holds %.40q", head.n, r.shape.wanted(), heading)
 		case f == nil:
 			unknown = append(unknown, heading)
 			f = &field{name: strings.Join(words(heading), "_")}
@@ -106,7 +106,7 @@ func (r *reading) bind(head header) error {
 			}
 		}
 		if r.has(f.name) {
-			return invalid("row %d names the column %.64s twice", head.n, f.name)
+			return core.Errorf(core.CodeInvalid, "row %d names the column %.64s twice", head.n, f.name)
 		}
 		if r.columns = append(r.columns, &column{field: *f, at: at, unit: currency}); fold(f.name) == currencyColumn {
 			r.currency = r.columns[len(r.columns)-1]
@@ -119,13 +119,13 @@ func (r *reading) bind(head header) error {
 		switch {
 		case r.has(f.name):
 		case near >= 0:
-			return invalid("row %d has the column %q: if that is %s, spell it so", head.n, unknown[near], f.name)
+			return core.Errorf(core.CodeInvalid, "row %d has the column %q: if that is %s, spell it so", head.n, unknown[near], f.name)
 		case f.required || len(r.columns) == 0:
-			return invalid("no column is named %s; the header should name the columns%s, and row %d has %.300q", f.name, r.shape.wanted(), head.n, strings.Join(head.cells, ", "))
+			return core.Errorf(core.CodeInvalid, "no column is named %s; the header should name the columns%s, and row %d has %.300q", f.name, r.shape.wanted(), head.n, strings.Join(head.cells, ", "))
 		}
 	}
 	if len(unknown) > 0 && r.shape.closed {
-		return invalid("row %d has the column %.64q, and the list takes only the columns%s", head.n, unknown[0], r.shape.wanted())
+		return core.Errorf(core.CodeInvalid, "row %d has the column %.64q, and the list takes only the columns%s", head.n, unknown[0], r.shape.wanted())
 	} else if len(unknown) > 0 && !r.shape.open {
 		r.note("These columns are not used: %s.", core.Printable(core.Shorten(strings.Join(unknown, ", "), 500)))
 	}

@@ -42,12 +42,10 @@ type reading struct {
 	faults   []string
 }
 
-func invalid(format string, args ...any) error { return core.Errorf(core.CodeInvalid, format, args...) }
-
 // Read reads a CSV file as the parameter called name. schema may be empty, and then every cell is text.
 func Read(file []byte, name string, schema json.RawMessage, options Options) (List, error) {
 	if !slices.Contains([]string{"", decimalPoint, decimalComma}, options.Decimal) || !slices.Contains(append([]string{""}, dateOrders...), options.Dates) {
-		return List{}, invalid("decimal must be point or comma, and dates dmy, mdy or ymd")
+		return List{}, core.Errorf(core.CodeInvalid, "decimal must be point or comma, and dates dmy, mdy or ymd")
 	}
 	text, err := decode(file)
 	if err != nil {
@@ -70,9 +68,9 @@ func Read(file []byte, name string, schema json.RawMessage, options Options) (Li
 	}
 	switch {
 	case len(r.faults) > 0:
-		return List{}, invalid("%s", strings.Join(r.faults, "\n"))
+		return List{}, core.Errorf(core.CodeInvalid, "%s", strings.Join(r.faults, "\n"))
 	case len(items) == 0:
-		return List{}, invalid("there is no row below the header")
+		return List{}, core.Errorf(core.CodeInvalid, "there is no row below the header")
 	}
 	encoded, err := core.Encode(items)
 	return List{Rows: encoded, Count: len(items), Notes: r.notes}, err

@@ -43,12 +43,12 @@ func decode(file []byte) (string, error) {
 		return "", core.Errorf(core.CodeTooLarge, "a list may have up to %d MiB", MaxBytes>>20)
 	}
 	if bytes.HasPrefix(file, []byte("PK\x03\x04")) || bytes.HasPrefix(file, []byte("\xd0\xcf\x11\xe0")) {
-		return "", invalid(`this is a workbook: save its sheet as "CSV UTF-8"`)
+		return "", core.Errorf(core.CodeInvalid, `this is a workbook: save its sheet as "CSV UTF-8"`)
 	}
 	decoded, _, err := transform.Bytes(utf.BOMOverride(utf.UTF8.NewDecoder()), file)
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
 	if bad := strings.IndexAny(text, "\uFFFD\x00"); bad >= 0 || err != nil {
-		return "", invalid(`line %d is not UTF-8 text: save the file as "CSV UTF-8"`, strings.Count(text[:max(bad, 0)], "\n")+1)
+		return "", core.Errorf(core.CodeInvalid, `line %d is not UTF-8 text: save the file as "CSV UTF-8"`, strings.Count(text[:max(bad, 0)], "\n")+1)
 	}
 	return text, nil
 }
@@ -74,7 +74,7 @@ func split(text string, separator rune, limit int) (rows []row, err error) {
 	for breaks := 0; len(rows) < limit; {
 		cells, err := reader.Read()
 		if broken, ok := errors.AsType[*csv.ParseError](err); ok {
-			return rows, invalid(`row %d has a stray or unclosed quote: put the cell in quotes, and write each " in it twice`, broken.StartLine-breaks)
+			return rows, core.Errorf(core.CodeInvalid, `row %d has a stray or unclosed quote: put the cell in quotes, and write each " in it twice`, broken.StartLine-breaks)
 		} else if errors.Is(err, io.EOF) {
 			break
 		}

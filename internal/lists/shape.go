@@ -81,7 +81,7 @@ type shape struct {
 func readShape(name string, schema json.RawMessage) (*shape, error) {
 	list := keywordsOf(schema)
 	if list.Type != nil && !IsList(schema) {
-		return nil, invalid("%.64s is not a list, so it takes no table", name)
+		return nil, core.Errorf(core.CodeInvalid, "%.64s is not a list, so it takes no table", name)
 	}
 	s, written := &shape{presets: map[string]any{}}, list.Items
 	item := keywordsOf(written)

@@ -55,8 +55,7 @@ func (w *Writer) Flush() error {
 func written(value any) string {
 	text, isText := value.(string)
 	if !isText && value != nil {
-		encoded, _ := core.Encode(value)
-		text = string(encoded)
+		text = core.JSONText(value)
 	}
 	switch value.(type) {
 	case bool, int:

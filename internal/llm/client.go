@@ -89,10 +89,9 @@ func (c *Client) allFailed(failures []*failure) *Error {
 	return err
 }
 
-// explain masks before it shortens, so that no cut can leave half a key unrecognised.
 func (c *Client) explain(failed *failure) string {
 	const maxCause = 400
-	return core.Printable(core.Shorten(strings.Join(strings.Fields(c.secrets.Mask(failed.cause)), " "), maxCause))
+	return core.OneLine(c.secrets.Mask(failed.cause), maxCause)
 }
 
 // ResultBudget is how many bytes of one tool result to show the model at once.

@@ -14,8 +14,7 @@ func portableCall(call core.FunctionCall) core.FunctionCall {
 		call.Name = cmp.Or(core.Prefix(unsafeInName.ReplaceAllString(call.Name, "_"), maxNameLength), "unnamed")
 	}
 	if !strings.HasPrefix(strings.TrimSpace(call.Arguments), "{") || !json.Valid([]byte(call.Arguments)) {
-		wrapped, _ := core.Encode(map[string]string{"malformed_arguments": call.Arguments})
-		call.Arguments = string(wrapped)
+		call.Arguments = core.JSONText(map[string]string{"malformed_arguments": call.Arguments})
 	}
 	return call
 }

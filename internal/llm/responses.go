@@ -74,8 +74,7 @@ func plainItems(message core.Message) (items []any) {
 func replayedItems(message core.Message) (items []any, replayable bool) {
 	calls := message.Calls
 	for _, raw := range extraOf(message).Items {
-		decoded, _ := core.Decode(raw)
-		item, _ := decoded.(map[string]any)
+		item := core.DecodeObject(raw)
 		encrypted, _ := item["encrypted_content"].(string)
 		switch {
 		case item["type"] == itemReasoning && encrypted == "": // the provider would look for it in a store that is off

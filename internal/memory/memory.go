@@ -50,7 +50,7 @@ func (s *Service) shelf(ctx context.Context, caller core.Principal, namespace co
 		return store.Shelf{}, core.Errorf(core.CodeForbidden, "a rule, or the scope of your key, rules out %s", name)
 	}
 	if why := gate.Halted(tool); why != "" && name != core.ToolRecall {
-		return store.Shelf{}, &core.Error{Code: core.CodeUnavailable, Message: "memory is read-only: " + why, Retryable: true}
+		return store.Shelf{}, core.Unavailable("memory is read-only: %s", why)
 	}
 	return store.Shelf{User: caller.ID, Namespace: gate.Task().Namespace}, nil
 }
@@ -89,7 +89,7 @@ func (s *Service) Forget(ctx context.Context, caller core.Principal, namespace c
 		return core.Memory{}, err
 	case len(found) == 0 || found[0].Text == "":
 		return core.Memory{}, core.Errorf(core.CodeNotFound, "you have no memory %.60q in %s", id, shelf.Namespace)
-	case found[0].Author != caller.ID && !caller.Holds(core.RoleAdmin, shelf.Namespace):
+	case !caller.Controls(found[0].Author, shelf.Namespace):
 		return core.Memory{}, errNotAuthor
 	}
 	return found[0].Memory, s.erase(ctx, shelf, found[:1])
@@ -97,7 +97,7 @@ func (s *Service) Forget(ctx context.Context, caller core.Principal, namespace c
 
 var (
 	errNotAuthor = core.Errorf(core.CodeForbidden, "only the one who shared it, or an admin, may erase a shared memory")
-	errReadOnly  = &core.Error{Code: core.CodeUnavailable, Message: "memory is read-only while every source is out", Retryable: true}
+	errReadOnly  = core.Unavailable("memory is read-only while every source is out")
 )
 
 // digestOf is the same for a text however it is spaced.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"countersign/internal/core"
 	"countersign/internal/plan/expr"
 )
 
@@ -41,7 +42,7 @@ func (p *parser) compile(s *Step, hasItem bool) error {
 	} else {
 		c.action(s)
 	}
-	s.compiled.reads = sortedSet(c.reads)
+	s.compiled.reads = core.SortedSet(c.reads)
 	return c.err
 }
 
@@ -73,7 +74,7 @@ func (c *stepCompiler) call(s *Step, into *compiledStep) {
 	}
 	c.answered = s.ID
 	earlier := len(c.reads)
-	defer func() { into.laterReads = sortedSet(slices.Clone(c.reads[earlier:])) }()
+	defer func() { into.laterReads = core.SortedSet(slices.Clone(c.reads[earlier:])) }()
 	if s.Undo != nil {
 		into.undo = c.part(s.Undo.Args, "undo", "args")
 		into.lateUndo = c.readsResult

@@ -27,9 +27,9 @@ func describe(failure jsonschema.ErrorKind) string {
 		}
 		return fmt.Sprintf("must be %s, not %s", strings.Join(wanted, " or "), typeWords[k.Got])
 	case *kind.Enum:
-		return "must be one of " + asJSON(k.Want)
+		return "must be one of " + core.JSONText(k.Want)
 	case *kind.Const:
-		return "must be " + asJSON(k.Want)
+		return "must be " + core.JSONText(k.Want)
 	case *kind.Format:
 		return "must be in the format " + k.Want
 	case *kind.Pattern:
@@ -68,11 +68,6 @@ func describe(failure jsonschema.ErrorKind) string {
 		return "must fit only one of its forms"
 	}
 	return fmt.Sprintf("must satisfy the schema's %q", strings.Join(failure.KeywordPath(), "/"))
-}
-
-func asJSON(value any) string {
-	encoded, _ := core.Encode(value) // It was decoded from JSON.
-	return string(encoded)
 }
 
 func inDigits(limit *big.Rat) string {

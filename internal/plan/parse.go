@@ -128,7 +128,7 @@ func (p *parser) answer(parsed *Plan, written any) (err error) {
 	if parsed.answer, err = c.text(parsed.Answer, func() string { return "answer" }); err != nil {
 		return err
 	}
-	parsed.answerReads = sortedSet(c.reads)
+	parsed.answerReads = core.SortedSet(c.reads)
 	for _, id := range parsed.answerReads {
 		if !slices.ContainsFunc(parsed.Steps, func(s Step) bool { return s.ID == id }) {
 			return noStep(id)

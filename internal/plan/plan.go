@@ -5,6 +5,8 @@ package plan
 import (
 	"slices"
 	"time"
+
+	"countersign/internal/core"
 )
 
 // Limits on a plan.
@@ -81,7 +83,7 @@ func (p *Plan) Tools() []string {
 			tools = append(tools, use.tool)
 		}
 	}
-	return sortedSet(tools)
+	return core.SortedSet(tools)
 }
 
 // AnswerReads returns the steps that the answer refers to.
@@ -92,9 +94,4 @@ func (p *Plan) FillAnswer(scope Scope) (string, error) {
 	filled, err := text{p.answer}.fill(newExpansion(scope))
 	answer, _ := filled.(string)
 	return answer, err
-}
-
-func sortedSet(names []string) []string {
-	slices.Sort(names)
-	return slices.Compact(names)
 }

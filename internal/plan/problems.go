@@ -88,7 +88,7 @@ func (e explainer) alternatives(at path, failures []*jsonschema.ValidationError)
 	}
 	switch len(near) {
 	case 0:
-		return []problem{{at.String(), describe(&kind.Type{Got: got, Want: sortedSet(wanted)})}}
+		return []problem{{at.String(), describe(&kind.Type{Got: got, Want: core.SortedSet(wanted)})}}
 	case 1:
 		return near[0]
 	}

@@ -128,7 +128,7 @@ func (s Step) After() []string {
 	if s.compiled == nil {
 		return nil
 	}
-	return sortedSet(slices.Concat(s.compiled.reads, s.compiled.after, s.DependsOn))
+	return core.SortedSet(slices.Concat(s.compiled.reads, s.compiled.after, s.DependsOn))
 }
 
 // Width is how many of the step's items may run at a time.

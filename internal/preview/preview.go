@@ -61,19 +61,16 @@ func Restate(catalog *boundary.Catalog, request *core.Request, heading string, r
 	for _, reason := range reasons {
 		text = append(text, "Why: "+reason)
 	}
-	request.Summary = printable(text)
+	// Line by line, so that a break inside a value cannot pass for one of these.
+	for i, line := range text {
+		text[i] = core.Printable(line)
+	}
+	request.Summary = strings.Join(text, "\n")
 }
 
 // Question is the summary of a request for an answer.
 func Question(question string) string {
-	return printable(strings.Split("The task asks:\n"+core.Shorten(question, maxQuestion), "\n"))
-}
-
-func printable(lines []string) string {
-	for i, line := range lines {
-		lines[i] = core.Printable(line)
-	}
-	return strings.Join(lines, "\n")
+	return core.PrintableLines("The task asks:\n" + core.Shorten(question, maxQuestion))
 }
 
 // restateLines puts the lines with a warning first, as only so many are spelled out.

@@ -54,7 +54,7 @@ func (s *Service) Delete(ctx context.Context, caller core.Principal, ref string)
 
 func (s *Service) change(ctx context.Context, caller core.Principal, ref, action string, change func(*store.ScheduleTx) error) (core.Schedule, error) {
 	schedule, err := s.locked(ctx, caller, ref, func(tx *store.ScheduleTx) error {
-		if caller.ID != tx.Schedule.Owner && !caller.Holds(core.RoleAdmin, tx.Schedule.Namespace) {
+		if !caller.Controls(tx.Schedule.Owner, tx.Schedule.Namespace) {
 			return core.Errorf(core.CodeForbidden, "only its owner or an admin may change a schedule")
 		}
 		err := change(tx)

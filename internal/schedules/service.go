@@ -70,17 +70,17 @@ func (s *Service) Create(ctx context.Context, caller core.Principal, wanted NewS
 		return schedule, err
 	}
 	if err := schedule.CatchUp.UnmarshalText([]byte(cmp.Or(wanted.CatchUp, defaultCatchUp))); err != nil || schedule.CatchUp.Duration < minCatchUp || schedule.CatchUp.Duration > maxCatchUp {
-		return schedule, invalid("catch_up must be a duration from 10s to 24h")
+		return schedule, core.Errorf(core.CodeInvalid, "catch_up must be a duration from 10s to 24h")
 	}
 	if wanted.Skill == "" && wanted.Plan == nil {
-		return schedule, invalid("a schedule needs a skill or a plan")
+		return schedule, core.Errorf(core.CodeInvalid, "a schedule needs a skill or a plan")
 	}
 	task, err := s.tasks.Check(ctx, caller, submissionOf(schedule))
 	if err != nil {
 		return schedule, err
 	}
 	if task.Progress.Replay.Learned {
-		return schedule, invalid("a learned skill changes as it learns, so it cannot be scheduled; export it, publish it under a new name, and schedule that")
+		return schedule, core.Errorf(core.CodeInvalid, "a learned skill changes as it learns, so it cannot be scheduled; export it, publish it under a new name, and schedule that")
 	}
 	schedule.Skill, schedule.Namespace = task.Skill, task.Namespace
 	err = s.store.Write(ctx, func(tx *store.Tx) error {

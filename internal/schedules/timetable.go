@@ -26,29 +26,27 @@ type timetable struct {
 	zone     *time.Location
 }
 
-func invalid(format string, args ...any) error { return core.Errorf(core.CodeInvalid, format, args...) }
-
 func parseTimetable(text, zoneName string) (t timetable, err error) {
 	if t.zone, err = time.LoadLocation(zoneName); err != nil || zoneName == "" || zoneName == "Local" {
-		return t, invalid("%.60q is not a time zone: give its IANA name, such as Europe/Berlin or UTC", zoneName)
+		return t, core.Errorf(core.CodeInvalid, "%.60q is not a time zone: give its IANA name, such as Europe/Berlin or UTC", zoneName)
 	}
 	text = strings.ToLower(strings.Join(strings.Fields(text), " "))
 	if interval, found := strings.CutPrefix(text, "@every "); found {
 		if t.every, err = time.ParseDuration(interval); err != nil || t.every < time.Second || t.every > maxEvery || t.every%time.Second != 0 {
-			return t, invalid("@every takes whole seconds from 1s to 24h, such as @every 15m")
+			return t, core.Errorf(core.CodeInvalid, "@every takes whole seconds from 1s to 24h, such as @every 15m")
 		}
 		return t, nil
 	}
 	parsed, err := cron.ParseStandard(text)
 	if err != nil {
-		return t, invalid(`cron takes minute, hour, day, month and weekday, as in "0 9 * * MON": %v`, err)
+		return t, core.Errorf(core.CodeInvalid, `cron takes minute, hour, day, month and weekday, as in "0 9 * * MON": %v`, err)
 	}
 	t.calendar = parsed.(*cron.SpecSchedule)
 	switch {
 	case (t.calendar.Dom|t.calendar.Dow)&wildcard == 0:
-		return t, invalid("cron gives both a day and a weekday, which some read as either and some as both: make one of them *")
+		return t, core.Errorf(core.CodeInvalid, "cron gives both a day and a weekday, which some read as either and some as both: make one of them *")
 	case t.next(time.Now()).IsZero():
-		return t, invalid("cron names a date that never comes")
+		return t, core.Errorf(core.CodeInvalid, "cron names a date that never comes")
 	}
 	return t, nil
 }

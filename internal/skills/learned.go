@@ -67,8 +67,7 @@ func (r *Runnable) Function(catalog *boundary.Catalog) (description string, para
 		private = private || step.Tool == ""
 		core.Leaves([]any{step.Args, "{{" + step.ForEach + step.When + "}}"}, func(_, _ string, leaf any) {
 			text, _ := leaf.(string)
-			encoded, _ := core.Encode(leaf)
-			values := []string{string(encoded)}
+			values := []string{core.JSONText(leaf)}
 			if _, flag := leaf.(bool); flag || leaf == nil {
 				values = nil
 			} else if strings.HasPrefix(text, "{{") && strings.HasSuffix(text, "}}") && strings.Count(text, "{{") == 1 {
@@ -77,8 +76,7 @@ func (r *Runnable) Function(catalog *boundary.Catalog) (description string, para
 			private = private || slices.ContainsFunc(values, func(value string) bool { return !strings.Contains(published.String(), value) })
 		})
 	}
-	written, _ := core.Encode(steps)
-	return "A job that has been done here before. Its steps: " + string(written), typesOf(r.Params), !private
+	return "A job that has been done here before. Its steps: " + core.JSONText(steps), typesOf(r.Params), !private
 }
 
 // edit stores an admin's own version of a learned skill. From then on the harness leaves the skill alone.

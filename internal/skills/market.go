@@ -89,10 +89,8 @@ func published(ctx context.Context, tx *store.Tx, skill core.Skill, latest core.
 	}
 	numbered := skill
 	numbered.Version = stored.Version
-	given, _ := core.Encode(numbered)
-	kept, _ := core.Encode(stored.Skill)
 	switch {
-	case string(given) == string(kept):
+	case core.JSONText(numbered) == core.JSONText(stored.Skill):
 		return stored, nil
 	case skill.Version == 0:
 		return core.Listing{}, nil

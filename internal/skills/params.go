@@ -24,11 +24,10 @@ type Params struct {
 
 // CompileParams reads the params of a skill's document, which may have none.
 func CompileParams(written json.RawMessage) (*Params, error) {
-	decoded, _ := core.Decode(written)
-	properties, isObject := decoded.(map[string]any)
+	properties := core.DecodeObject(written)
 	if written == nil {
 		written = json.RawMessage(`{}`)
-	} else if !isObject {
+	} else if properties == nil {
 		return nil, errors.New("must give each parameter's schema by its name, as in vendor: {type: string}")
 	}
 	params, required := &Params{defaults: map[string]any{}}, []string{}
@@ -64,8 +63,7 @@ func CompileParams(written json.RawMessage) (*Params, error) {
 
 // Fill checks the values that a caller gave, and adds the defaults.
 func (p *Params) Fill(given json.RawMessage) (json.RawMessage, error) {
-	decoded, _ := core.Decode(given)
-	values, _ := decoded.(map[string]any)
+	values := core.DecodeObject(given)
 	if values == nil {
 		values = map[string]any{}
 	}

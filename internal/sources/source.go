@@ -81,8 +81,7 @@ func (s *source) mask(text string) string {
 
 // describe makes one safe line of an error, which may quote anything that a server said.
 func (s *source) describe(err error) string {
-	line := strings.Join(strings.Fields(s.mask(err.Error())), " ")
-	return core.Printable(core.Shorten(line, maxMessageShown))
+	return core.OneLine(s.mask(err.Error()), maxMessageShown)
 }
 
 func (s *source) failure(outcome Outcome, err error) *Failure {

@@ -101,15 +101,16 @@ func (s *Service) ExportCalls(ctx context.Context, caller core.Principal, id str
 }
 
 func (s *Service) eachCall(ctx context.Context, caller core.Principal, id string, visit func(core.CallView, map[string]any) error) error {
-	for cursor := new(""); cursor != nil; {
-		page, err := s.Calls(ctx, caller, id, store.Paging{Limit: exportPage, Cursor: *cursor})
-		for i := 0; i < len(page.Items) && err == nil; i++ {
-			err = visit(page.Items[i], core.Call{Args: page.Items[i].Args}.Arguments())
+	read := func(cursor string) (core.Page[core.CallView], error) {
+		return s.Calls(ctx, caller, id, store.Paging{Limit: exportPage, Cursor: cursor})
+	}
+	for call, err := range core.AllItems(read) {
+		if err == nil {
+			err = visit(call, core.DecodeObject(call.Args))
 		}
 		if err != nil {
 			return err
 		}
-		cursor = page.Next
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package tasks
 
 import (
 	"context"
-	"slices"
 
 	"countersign/internal/core"
 	"countersign/internal/skills"
@@ -18,9 +17,8 @@ func (s *Service) RunnableSkills(ctx context.Context, caller core.Principal, nam
 	for _, install := range gate.Skills() {
 		names = append(names, install.Skill)
 	}
-	slices.Sort(names)
 	var runnable []*skills.Runnable
-	for _, name := range slices.Compact(names) {
+	for _, name := range core.SortedSet(names) {
 		if skill, err := s.skills.Runnable(ctx, gate, name); err == nil {
 			runnable = append(runnable, skill)
 		} else if core.CodeOf(err) == core.CodeInternal {

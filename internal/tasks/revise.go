@@ -67,8 +67,7 @@ func edit(tx *store.TaskTx, catalog *boundary.Catalog, calls []*core.Call, edits
 }
 
 func edited(tool *boundary.Tool, old *core.Call, changes json.RawMessage, id, editor string) (*core.Call, error) {
-	decoded, _ := core.Decode(changes)
-	values, _ := decoded.(map[string]any)
+	values := core.DecodeObject(changes)
 	if len(values) == 0 || tool == nil {
 		return nil, fmt.Errorf("it must be an object of new arguments for %s", old.Tool)
 	}
@@ -96,8 +95,7 @@ func answer(tx *store.TaskTx, request core.Request, ballot Ballot) (string, erro
 	if given == nil || given == "" {
 		return "", core.Errorf(core.CodeInvalid, "give the answer in answer")
 	}
-	decoded, _ := core.Decode(request.Schema)
-	schema, _ := decoded.(map[string]any)
+	schema := core.DecodeObject(request.Schema)
 	value, err := plan.ReadAnswer(schema, given)
 	if err != nil {
 		return "", core.Errorf(core.CodeInvalid, "%v", err)

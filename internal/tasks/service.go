@@ -40,7 +40,7 @@ func (s *Service) Cancel(ctx context.Context, caller core.Principal, id string) 
 	return s.change(ctx, caller, id, func(tx *store.TaskTx) error {
 		task := &tx.Task
 		switch {
-		case task.Requester != caller.ID && !caller.Holds(core.RoleAdmin, task.Namespace):
+		case !caller.Controls(task.Requester, task.Namespace):
 			return core.Errorf(core.CodeForbidden, "only its requester or an admin may cancel a task")
 		case task.Status == core.StatusCancelled:
 			return nil
