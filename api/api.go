@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
@@ -139,6 +140,33 @@ func route[In, Body any](s *server, op huma.Operation, handle func(context.Conte
 		}
 		return &reply[Body]{body}, nil
 	})
+}
+
+// produces documents a reply that is not made from a Go type.
+func produces(op huma.Operation, mediaType, schemaType, description string) huma.Operation {
+	op.Responses = map[string]*huma.Response{"200": {
+		Description: description, Content: map[string]*huma.MediaType{mediaType: {Schema: &huma.Schema{Type: schemaType}}},
+	}}
+	return op
+}
+
+// streamRoute registers a handler that either refuses, or returns the function that writes its reply.
+func streamRoute[In any](s *server, op huma.Operation, open func(context.Context, core.Principal, *In) (func(*echo.Response), error)) {
+	huma.Register(s.api, op, func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
+		write, err := open(ctx, callerOf(ctx), in)
+		if err != nil {
+			return nil, s.failure(ctx, op.OperationID, err)
+		}
+		return &huma.StreamResponse{Body: func(stream huma.Context) { write(humaecho.UnwrapV4(stream).Response()) }}, nil
+	})
+}
+
+// downloadTimeout frees what a download holds when its reader has stopped reading.
+const downloadTimeout = 30 * time.Minute
+
+func beginDownload(response *echo.Response, mediaType string) {
+	response.Header().Set(echo.HeaderContentType, mediaType)
+	_ = http.NewResponseController(response).SetWriteDeadline(time.Now().Add(downloadTimeout))
 }
 
 // Paged is the query of every list.

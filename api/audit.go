@@ -4,18 +4,13 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
 	"github.com/labstack/echo/v4"
 
 	"countersign/internal/audit"
 	"countersign/internal/core"
 )
-
-// downloadTimeout frees the room that a bundle takes when its reader has stopped reading.
-const downloadTimeout = 30 * time.Minute
 
 func (s *server) auditRoutes() {
 	route(s, operation(http.MethodGet, "/api/admin/audit", "searchAudit", "Search the audit events of your namespaces, newest first"),
@@ -42,23 +37,18 @@ func (s *server) auditRoutes() {
 		})
 
 	evidence := operation(http.MethodGet, "/api/tasks/{id}/evidence", "getEvidence", "Get a task's signed evidence, which `countersign audit verify FILE` checks offline")
-	evidence.Responses = map[string]*huma.Response{"200": {
-		Description: "The task's events, policies, calls and requests, with a summary and a signature.",
-		Content:     map[string]*huma.MediaType{echo.MIMEApplicationJSON: {Schema: &huma.Schema{Type: huma.TypeObject}}},
-	}}
-	huma.Register(s.api, evidence, func(ctx context.Context, in *ByID) (*huma.StreamResponse, error) {
-		bundle, err := s.Audit.Evidence(ctx, callerOf(ctx), in.ID)
+	evidence = produces(evidence, echo.MIMEApplicationJSON, huma.TypeObject, "The task's events, policies, calls and requests, with a summary and a signature.")
+	streamRoute(s, evidence, func(ctx context.Context, caller core.Principal, in *ByID) (func(*echo.Response), error) {
+		bundle, err := s.Audit.Evidence(ctx, caller, in.ID)
 		if err != nil {
-			return nil, s.failure(ctx, evidence.OperationID, err)
+			return nil, err
 		}
-		return &huma.StreamResponse{Body: func(stream huma.Context) {
+		return func(response *echo.Response) {
 			defer bundle.Close()
-			response := humaecho.UnwrapV4(stream).Response()
-			response.Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
-			_ = http.NewResponseController(response).SetWriteDeadline(time.Now().Add(downloadTimeout))
+			beginDownload(response, echo.MIMEApplicationJSON)
 			if _, err := io.Copy(response, bundle); err != nil && ctx.Err() == nil {
 				s.Log.Warn("a bundle was not sent whole", "task", in.ID, "error", err)
 			}
-		}}, nil
+		}, nil
 	})
 }

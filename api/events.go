@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
 	"github.com/labstack/echo/v4"
 
 	"countersign/internal/core"
@@ -23,22 +22,18 @@ const (
 
 func (s *server) eventRoutes() {
 	op := operation(http.MethodGet, "/api/tasks/{id}/events", "followTask", "Follow a task as server-sent events, from its start until it ends")
-	op.Responses = map[string]*huma.Response{"200": {
-		Description: "Events named status, text, text_reset, turn, call and request, each with JSON data and an id that counts from 1.",
-		Content:     map[string]*huma.MediaType{"text/event-stream": {Schema: &huma.Schema{Type: huma.TypeString}}},
-	}}
-	huma.Register(s.api, op, func(ctx context.Context, in *struct {
+	op = produces(op, "text/event-stream", huma.TypeString, "Events named status, text, text_reset, turn, call and request, each with JSON data and an id that counts from 1.")
+	streamRoute(s, op, func(ctx context.Context, caller core.Principal, in *struct {
 		ByID
 		After int64 `header:"Last-Event-ID" minimum:"0" doc:"Resume after this event."`
-	}) (*huma.StreamResponse, error) {
-		if _, err := s.Tasks.Get(ctx, callerOf(ctx), in.ID, 0); err != nil {
-			return nil, s.failure(ctx, op.OperationID, err)
+	}) (func(*echo.Response), error) {
+		if _, err := s.Tasks.Get(ctx, caller, in.ID, 0); err != nil {
+			return nil, err
 		}
-		return &huma.StreamResponse{Body: func(stream huma.Context) {
-			response := humaecho.UnwrapV4(stream).Response()
+		return func(response *echo.Response) {
 			// A stream that breaks off is the reader's cue to resume it.
-			_ = s.Tasks.Follow(ctx, callerOf(ctx), in.ID, in.After, eventWriter(response))
-		}}, nil
+			_ = s.Tasks.Follow(ctx, caller, in.ID, in.After, eventWriter(response))
+		}, nil
 	})
 }
 

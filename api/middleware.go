@@ -22,7 +22,7 @@ const (
 
 	maxBody = 1 << 20
 	// maxListBody is for the routes that carry a whole payment run.
-	maxListBody = 32 << 20
+	maxListBody = core.MaxBody
 	bodyTimeout = time.Minute
 )
 

@@ -15,7 +15,6 @@ const (
 	kindMonth   = "month"
 	kindEmail   = "email"
 	kindQuoted  = "quoted"
-	knownPrefix = "known:"
 )
 
 // readers give the value that tokens spell, in the form that a tool takes.

@@ -62,7 +62,7 @@ func compileSlot(name string, s schema) (*slot, error) {
 		switch {
 		case readers[kind] != nil:
 			made.kinds = append(made.kinds, kind)
-		case strings.HasPrefix(kind, knownPrefix):
+		case strings.HasPrefix(kind, KnownPrefix):
 			made.known = append(made.known, kind)
 		case len(kind) > 2 && kind[0] == '/' && kind[len(kind)-1] == '/':
 			pattern, err := regexp.Compile(`^(?:` + kind[1:len(kind)-1] + `)$`)

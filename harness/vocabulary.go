@@ -16,7 +16,7 @@ const (
 )
 
 // KnownPrefix begins the keys of those records of a Memory that make up its Vocabulary.
-const KnownPrefix = knownPrefix
+const KnownPrefix = "known:"
 
 // Vocabulary holds the values that a namespace's requests have given to each argument of each tool.
 // It is no part of a skill, so a skill that is shown or shared takes none of them along.
@@ -35,10 +35,10 @@ type known struct {
 	After  map[string]bool `json:"after"`
 }
 
-func knownKey(tool, argument string) string { return knownPrefix + tool + ":" + argument }
+func knownKey(tool, argument string) string { return KnownPrefix + tool + ":" + argument }
 
 func toolOf(key string) string {
-	tool, _, _ := strings.Cut(strings.TrimPrefix(key, knownPrefix), ":")
+	tool, _, _ := strings.Cut(strings.TrimPrefix(key, KnownPrefix), ":")
 	return tool
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"countersign/internal/core"
-	"countersign/internal/sources"
 	"countersign/internal/store"
 )
 
@@ -28,16 +27,13 @@ type Degradation struct {
 }
 
 // Describe adds what the pins know to the health of this process's own sources.
-func (s *Service) Describe(own []sources.Health) []core.SourceHealth {
+func (s *Service) Describe(own []core.SourceHealth) []core.SourceHealth {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	all := make([]core.SourceHealth, len(own))
-	for i, h := range own {
-		all[i] = core.SourceHealth{
-			Name: h.Name, Unhealthy: h.Unhealthy, ConsecutiveFailures: h.ConsecutiveFailures, LastError: h.LastError, Protocol: h.Protocol, Broken: s.broken[h.Name],
-		}
+	for i := range own {
+		own[i].Broken = s.broken[own[i].Name]
 	}
-	return all
+	return own
 }
 
 // AllOut reports whether there are configured sources, and every one is out.
@@ -79,7 +75,7 @@ func (s *Service) mode(switches []core.Switch) string {
 }
 
 // RecordHealth audits a source's going out or coming back, and wakes the tasks that waited for it.
-func (s *Service) RecordHealth(health sources.Health) {
+func (s *Service) RecordHealth(health core.SourceHealth) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 	err := s.store.Write(ctx, func(tx *store.Tx) error {

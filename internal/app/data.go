@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/google/renameio/v2/maybe"
@@ -166,6 +167,12 @@ func PostgresDir(dataDir string) string { return filepath.Join(dataDir, "postgre
 // KeepKey writes a user's key to a data folder, for its owner alone to read.
 func KeepKey(dataDir, user, secret string) error {
 	return maybe.WriteFile(KeyFile(dataDir, user), []byte(secret+"\n"), os.FileMode(0o600))
+}
+
+// KeptKey reads a user's key from a data folder. It is "" if there is none that can be read.
+func KeptKey(dataDir, user string) string {
+	secret, _ := os.ReadFile(KeyFile(dataDir, user))
+	return strings.TrimSpace(string(secret))
 }
 
 func (d *Data) onClose(closer func()) { d.closers = append(d.closers, closer) }

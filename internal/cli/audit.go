@@ -82,15 +82,11 @@ func (s *session) showLogReport(report audit.LogReport, err error) error {
 }
 
 func (s *session) verifyEvidence(path, key string) error {
-	var bundle io.Reader = s.in
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return usage("%v", err)
-		}
-		defer file.Close()
-		bundle = file
+	bundle, err := s.open(path)
+	if err != nil {
+		return err
 	}
+	defer bundle.Close()
 	report, err := audit.CheckEvidence(bundle, key)
 	return verdict(report.OK, s.show(report, err, func() {
 		s.sayProblems("The bundle", report.OK, report.Problems)
@@ -118,13 +114,6 @@ func (s *session) sayProblems(what string, ok bool, problems []audit.LogProblem)
 			s.say("    %s", core.Printable(fmt.Sprintf("acknowledged by %s on %s: %s", said.By, cell(said.At), said.Reason)))
 		}
 	}
-}
-
-func verdict(ok bool, err error) error {
-	if err == nil && !ok {
-		return exitCode(exitFailed)
-	}
-	return err
 }
 
 func (s *session) evidenceCommand() *cobra.Command {

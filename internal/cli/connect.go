@@ -32,14 +32,14 @@ func (s *session) connect() (client.Client, error) {
 		api.URL = cmp.Or(api.URL, fmt.Sprintf("http://127.0.0.1:%d", config.Default().Port))
 		return api, nil
 	}
-	keyFile := app.KeyFile(s.dataDir, cmp.Or(s.as, auth.AdminID))
-	switch api.Key = firstWord(keyFile); {
+	user := cmp.Or(s.as, auth.AdminID)
+	switch api.Key = app.KeptKey(s.dataDir, user); {
 	case api.URL == "":
 		return api, core.Errorf(core.CodeUnavailable, "no service runs on the data folder %s: start one with `countersign serve`, or set COUNTERSIGN_URL and COUNTERSIGN_KEY", s.dataDir)
 	case api.URL != local:
 		return api, core.Errorf(core.CodeUnauthenticated, "set COUNTERSIGN_KEY to your key for %s", api.URL)
 	case api.Key == "":
-		return api, core.Errorf(core.CodeUnauthenticated, "%s cannot be read: set COUNTERSIGN_KEY to your key", keyFile)
+		return api, core.Errorf(core.CodeUnauthenticated, "%s cannot be read: set COUNTERSIGN_KEY to your key", app.KeyFile(s.dataDir, user))
 	}
 	return api, nil
 }
@@ -47,11 +47,6 @@ func (s *session) connect() (client.Client, error) {
 // isLocal reports whether api is the service that runs on the data folder.
 func (s *session) isLocal(api client.Client) bool {
 	return api.URL == app.RunningURL(s.dataDir)
-}
-
-func firstWord(path string) string {
-	data, _ := os.ReadFile(path)
-	return strings.TrimSpace(string(data))
 }
 
 // remote is a command that calls the API.
@@ -82,25 +77,30 @@ func completing[Item any](s *session, cmd *cobra.Command, path string, name func
 	return cmd
 }
 
-// maxFile is the most that the API takes in one body.
-const maxFile = 32 << 20
-
-// readText reads a file, or standard input for "-", as UTF-8 unless a byte-order mark says otherwise.
-func (s *session) readText(path string) ([]byte, error) {
-	var source io.Reader = s.in
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, usage("%v", err)
-		}
-		defer file.Close()
-		source = file
+// open opens a file, or standard input for "-".
+func (s *session) open(path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(s.in), nil
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxFile+1))
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, usage("%v", err)
+	}
+	return file, nil
+}
+
+// readText reads what open does, as UTF-8 unless a byte-order mark says otherwise.
+func (s *session) readText(path string) ([]byte, error) {
+	source, err := s.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), core.MaxBody+1))
 	if err != nil {
 		return nil, usage("read %s: %v", path, err)
-	} else if len(text) > maxFile {
-		return nil, usage("%s is over the limit of %d MiB", path, maxFile>>20)
+	} else if len(text) > core.MaxBody {
+		return nil, usage("%s is over the limit of %d MiB", path, core.MaxBody>>20)
 	}
 	return text, nil
 }

@@ -69,7 +69,7 @@ func (s *session) runDemo(ctx context.Context, dir string, models config.LLM, re
 		return err
 	}
 	as := func(user string) client.Client {
-		return client.Client{URL: service.URL, Key: firstWord(app.KeyFile(s.dataDir, user))}
+		return client.Client{URL: service.URL, Key: app.KeptKey(s.dataDir, user)}
 	}
 	d := demo{s, as(demoClerk), as(starterApprover)}
 	if len(request) > 0 {

@@ -24,10 +24,8 @@ func (s *session) doctorCommand() *cobra.Command {
 				s.say("%-4s  %s: %s", finding.Grade, finding.Part, finding.Text)
 			}
 		})
-		if err == nil && slices.ContainsFunc(findings, func(finding app.Finding) bool { return finding.Grade == app.GradeFail }) {
-			return exitCode(exitFailed)
-		}
-		return err
+		failed := slices.ContainsFunc(findings, func(finding app.Finding) bool { return finding.Grade == app.GradeFail })
+		return verdict(!failed, err)
 	}))
 }
 

@@ -159,3 +159,11 @@ func family(use, short string, members ...*cobra.Command) *cobra.Command {
 	head.AddCommand(members...)
 	return head
 }
+
+// verdict fails a command whose check, which it has already shown, did not pass.
+func verdict(ok bool, err error) error {
+	if err == nil && !ok {
+		return exitCode(exitFailed)
+	}
+	return err
+}

@@ -120,7 +120,7 @@ func (s *session) addKeyCommand() *cobra.Command {
 
 func (s *session) rotateKey(ctx context.Context, api client.Client, args []string) error {
 	var before core.Principal
-	if kept := firstWord(app.KeyFile(s.dataDir, args[0])); kept != "" && s.isLocal(api) {
+	if kept := app.KeptKey(s.dataDir, args[0]); kept != "" && s.isLocal(api) {
 		before, _ = client.Get[core.Principal](ctx, client.Client{URL: api.URL, Key: kept}, "/api/me")
 	}
 	key, err := client.Post[auth.Issued](ctx, api, client.Path("/api/admin/users/%s/keys/%s/rotate", append(args, "default")[:2]...), nil)

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"countersign/internal/core"
 )
 
 var hostName = regexp.MustCompile(`^[\w.-]*$`)
@@ -86,6 +88,11 @@ func (r *reader) checkHeaderValue(key, value string) {
 // checkPositive refuses a number below 1, unless the key is absent.
 func (r *reader) checkPositive(key string, value int) {
 	r.require(value > 0 || !r.doc.has(key), key, "must be 1 or more")
+}
+
+// checkNamespace keeps an empty one, as from an empty variable, from quietly meaning the whole company.
+func (r *reader) checkNamespace(key string, namespace core.Namespace) {
+	r.require(!r.doc.has(key) || namespace.Check() == nil, key, `must be a path of up to 255 bytes, such as "org/acme/dept/finance", or "*"`)
 }
 
 // checkChoice refuses a value that is neither empty nor one of choices.

@@ -21,9 +21,7 @@ func (r *reader) checkSources() {
 		} else {
 			firstLine[source.Name] = r.doc.lineOf(key)
 		}
-		// An empty namespace, as from an empty variable, must not quietly mean the whole company.
-		r.require(!r.doc.has(key+".namespace") || source.Namespace.Check() == nil, key+".namespace",
-			`must be a path of up to 255 bytes, such as "org/acme/dept/finance", or "*"`)
+		r.checkNamespace(key+".namespace", source.Namespace)
 		for j, role := range source.Roles {
 			if role != core.RoleEveryone {
 				r.checkRole(element(key+".roles", j), role)

@@ -91,8 +91,7 @@ func (r *reader) checkReceivers() {
 			r.require(err == nil && len(signingKey) >= minSigningKey, key+".secret",
 				"must be %d or more random bytes in base64, as from `openssl rand -base64 32`; for Slack, set format = \"slack\" instead", minSigningKey)
 		}
-		r.require(!r.doc.has(key+".namespace") || receiver.Namespace.Check() == nil, key+".namespace",
-			`must be a path of up to 255 bytes, such as "org/acme/dept/finance", or "*"`)
+		r.checkNamespace(key+".namespace", receiver.Namespace)
 		r.require(!r.doc.has(key+".events") || len(receiver.Events) > 0, key+".events", "must not be empty; leave it out for the default")
 		for j, pattern := range receiver.Events {
 			r.require(len(typesMatching(pattern)) > 0, element(key+".events", j), "matches no event; they are %s", strings.Join(core.NotifyTypes, ", "))

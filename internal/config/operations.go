@@ -31,7 +31,7 @@ const (
 	// leastRetention is how far back a request looks for the same call in another task.
 	leastRetention = 24 * time.Hour
 	// leastBodiesMB is the largest body that a route takes.
-	leastBodiesMB = 32
+	leastBodiesMB = core.MaxBody >> 20
 )
 
 func (r *reader) checkOperations() {

@@ -148,3 +148,6 @@ type Round struct {
 
 // NewID returns an id that sorts after those made before it.
 func NewID() string { return uuid.Must(uuid.NewV7()).String() }
+
+// MaxBody is the largest body that the API takes: that of a whole payment run.
+const MaxBody = 32 << 20

@@ -1,46 +1,39 @@
 package sources
 
-import "sync"
+import (
+	"sync"
+
+	"countersign/internal/core"
+)
 
 // failuresToGoOut is how many transport failures in a row take a source out.
 const failuresToGoOut = 3
 
-// Health is the state of one source.
-type Health struct {
-	Name                string `json:"name"`
-	Unhealthy           bool   `json:"unhealthy"`
-	ConsecutiveFailures int    `json:"consecutive_failures"`
-	// LastError is empty once the source has worked again.
-	LastError string `json:"last_error"`
-	// Protocol is the MCP revision of the latest session.
-	Protocol string `json:"protocol"`
-}
-
 // healthRecord counts a source's failures and reports each flip.
 type healthRecord struct {
-	onFlip func(Health)
+	onFlip func(core.SourceHealth)
 
 	mu      sync.Mutex
-	current Health
+	current core.SourceHealth
 	// reported closes when the latest flip has been reported.
 	reported chan struct{}
 }
 
-func (r *healthRecord) get() Health {
+func (r *healthRecord) get() core.SourceHealth {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.current
 }
 
 func (r *healthRecord) succeed() {
-	r.update(func(h *Health) { h.ConsecutiveFailures, h.LastError = 0, "" })
+	r.update(func(h *core.SourceHealth) { h.ConsecutiveFailures, h.LastError = 0, "" })
 }
 
 func (r *healthRecord) fail(message string) {
-	r.update(func(h *Health) { h.ConsecutiveFailures, h.LastError = h.ConsecutiveFailures+1, message })
+	r.update(func(h *core.SourceHealth) { h.ConsecutiveFailures, h.LastError = h.ConsecutiveFailures+1, message })
 }
 
-func (r *healthRecord) update(change func(*Health)) {
+func (r *healthRecord) update(change func(*core.SourceHealth)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change(&r.current)

@@ -56,7 +56,7 @@ func newRig(t testing.TB, adjust func(*source), opts Options, sources ...config.
 		}
 		return r.refusal
 	}
-	opts.OnHealth = func(h Health) { r.locked(func() { r.flips = append(r.flips, h.Unhealthy) }) }
+	opts.OnHealth = func(h core.SourceHealth) { r.locked(func() { r.flips = append(r.flips, h.Unhealthy) }) }
 	r.Pool = New(sources, opts)
 	for _, s := range r.sources {
 		adjust(s)

@@ -27,7 +27,7 @@ type Options struct {
 	// Different sources may call it at the same time.
 	OnTools func(ctx context.Context, source string, tools []core.Tool, broken []error) error
 	// OnHealth is told, in order for each source, whenever Unhealthy flips.
-	OnHealth func(Health)
+	OnHealth func(core.SourceHealth)
 }
 
 // Pool holds every source. Each connects, fails and recovers on its own.
@@ -81,8 +81,8 @@ func (p *Pool) Close() {
 }
 
 // Health describes each source, in the order of the configuration.
-func (p *Pool) Health() []Health {
-	all := make([]Health, len(p.sources))
+func (p *Pool) Health() []core.SourceHealth {
+	all := make([]core.SourceHealth, len(p.sources))
 	for i, s := range p.sources {
 		all[i] = s.health.get()
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"countersign/internal/core"
 )
 
 // refresh lists the source's tools, on a new session if need be, and has any change accepted.
@@ -84,6 +86,6 @@ func (s *source) connect() error {
 		return err
 	}
 	s.session = c
-	s.health.update(func(h *Health) { h.Protocol = c.protocol })
+	s.health.update(func(h *core.SourceHealth) { h.Protocol = c.protocol })
 	return nil
 }

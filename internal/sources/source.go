@@ -58,7 +58,7 @@ func newSource(ctx context.Context, settings config.Source, opts Options, runnin
 	return s
 }
 
-func (s *source) reportFlip(health Health) {
+func (s *source) reportFlip(health core.SourceHealth) {
 	if health.Unhealthy {
 		s.opts.Logger.Warn("source is out", "source", s.Name, "error", health.LastError)
 	} else {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"countersign/internal/core"
 )
 
 const (
@@ -113,7 +115,7 @@ func (s *source) record(done *check, forCall bool) {
 			s.opts.Logger.Warn("source is not ready", "source", s.Name, "error", message)
 		}
 		if errors.Is(done.err, errNotAccepted) {
-			s.health.update(func(h *Health) { h.LastError = message })
+			s.health.update(func(h *core.SourceHealth) { h.LastError = message })
 		} else {
 			s.health.fail(message)
 		}

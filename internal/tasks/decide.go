@@ -54,21 +54,15 @@ func (s *Service) maySee(ctx context.Context, caller core.Principal, request cor
 // Decide records a vote. It is the only way in which a person's word reaches a task.
 // It returns the request as it now stands, without its calls.
 func (s *Service) Decide(ctx context.Context, caller core.Principal, id string, ballot Ballot) (core.Request, error) {
-	request, err := s.store.RequestHead(ctx, id)
+	request, err := s.decidable(ctx, caller, id)
 	if err != nil {
 		return request, err
-	}
-	if !request.Admits(caller.User, request.Requester) {
-		return core.Request{}, s.refuseVoter(ctx, caller, request)
 	}
 	_, err = s.changeAndWake(ctx, request.TaskID, func(tx *store.TaskTx) error {
 		if request, err = tx.RequestHead(ctx, id); err != nil {
 			return err
 		}
-		if err := checkBallot(tx, request, caller, ballot); err != nil {
-			return err
-		}
-		if err := checkSkips(ctx, tx, request, ballot); err != nil {
+		if err := checkBallot(ctx, tx, request, caller, ballot); err != nil {
 			return err
 		}
 		if ballot.Decision == core.DecisionAnswer {
@@ -81,6 +75,15 @@ func (s *Service) Decide(ctx context.Context, caller core.Principal, id string, 
 		request.Votes = append(request.Votes, vote)
 		return s.count(ctx, tx, &request, vote, ballot)
 	})
+	return request, err
+}
+
+// decidable returns a request, without its calls, if the caller is among those who decide it.
+func (s *Service) decidable(ctx context.Context, caller core.Principal, id string) (core.Request, error) {
+	request, err := s.store.RequestHead(ctx, id)
+	if err == nil && !request.Admits(caller.User, request.Requester) {
+		return core.Request{}, s.refuseVoter(ctx, caller, request)
+	}
 	return request, err
 }
 
@@ -104,7 +107,7 @@ func (s *Service) refuseVoter(ctx context.Context, caller core.Principal, reques
 	return core.Errorf(core.CodeForbidden, "%s", why)
 }
 
-func checkBallot(tx *store.TaskTx, request core.Request, caller core.Principal, ballot Ballot) error {
+func checkBallot(ctx context.Context, tx *store.TaskTx, request core.Request, caller core.Principal, ballot Ballot) error {
 	switch decisions := request.Kind.Decisions(); {
 	case request.Status != core.RequestOpen:
 		return core.Errorf(core.CodeConflict, "the request is closed: it was %s", request.Status)
@@ -125,7 +128,7 @@ func checkBallot(tx *store.TaskTx, request core.Request, caller core.Principal, 
 	case caller.Scope.Narrows() && len(request.Roles) == 0 && caller.KeyID != tx.Task.KeyID:
 		return core.Errorf(core.CodeForbidden, "a narrowed key may speak for the requester only in the tasks that it submitted")
 	}
-	return nil
+	return checkSkips(ctx, tx, request, ballot)
 }
 
 // checkSkips refuses an id that the request does not hold, lest a mistyped strike-out be paid.

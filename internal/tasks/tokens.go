@@ -29,19 +29,13 @@ func tokenHash(token string) string { return core.Digest("countersign decision t
 // IssueToken returns a token for a vote that the caller could cast now. The ballot stays in
 // Postgres, so the token can stand for nothing else.
 func (s *Service) IssueToken(ctx context.Context, caller core.Principal, id string, ballot Ballot) (Token, error) {
-	request, err := s.store.RequestHead(ctx, id)
+	request, err := s.decidable(ctx, caller, id)
 	if err != nil {
 		return Token{}, err
 	}
-	if !request.Admits(caller.User, request.Requester) {
-		return Token{}, s.refuseVoter(ctx, caller, request)
-	}
 	token := Token{Token: tokenPrefix + rand.Text(), WorkflowID: request.TaskID}
 	err = s.store.WithTask(ctx, request.TaskID, func(tx *store.TaskTx) error {
-		if err := checkBallot(tx, request, caller, ballot); err != nil {
-			return err
-		}
-		if err := checkSkips(ctx, tx, request, ballot); err != nil {
+		if err := checkBallot(ctx, tx, request, caller, ballot); err != nil {
 			return err
 		}
 		if tx.Task.Status.Final() {
