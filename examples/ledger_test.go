@@ -51,10 +51,10 @@ func TestPaymentPlanPaysEveryOpenInvoice(t *testing.T) {
 	}))
 	scope := plan.Scope{Steps: map[string]any{}}
 	for _, step := range run.Steps {
-		calls, err := step.Expand(scope)
+		calls, _, err := step.Fill(scope)
 		require.NoError(t, err)
-		for _, args := range calls {
-			encoded, err := core.Encode(args)
+		for _, call := range calls {
+			encoded, err := core.Encode(call.Args)
 			require.NoError(t, err)
 			scope.Steps[step.ID] = p.call(strings.TrimPrefix(step.Tool, "ledger."), string(encoded))
 		}

@@ -1,15 +1,9 @@
 package plan
 
-import (
-	"errors"
-	"fmt"
-
-	"countersign/internal/core"
-)
+import "countersign/internal/core"
 
 // Check looks up each tool, and checks what is already known of its arguments against its
-// schema. Errors name the step, and have the code core.CodeInvalidPlan unless lookup gave
-// a code of its own. lookup's error stays in the chain.
+// schema. Errors name the step, and have the code core.CodeInvalidPlan.
 func (p *Plan) Check(lookup func(tool string) (*Schema, error)) error {
 	for step := range All(p.Steps) {
 		if step.compiled == nil {
@@ -18,7 +12,7 @@ func (p *Plan) Check(lookup func(tool string) (*Schema, error)) error {
 		for _, use := range step.uses() {
 			schema, err := lookup(use.tool)
 			if err != nil {
-				return newLookupError(step, err)
+				return core.Errorf(core.CodeInvalidPlan, "step %q: %v", step.ID, err)
 			}
 			if err := schema.Validate(use.args.known().(map[string]any)); err != nil {
 				return core.Errorf(core.CodeInvalidPlan, "step %q: %s: %v", step.ID, use.tool, err)
@@ -63,20 +57,3 @@ func (s Step) uses() (uses []use) {
 	}
 	return append(uses, use{s.Tool, s.compiled.args, ""})
 }
-
-// lookupError puts a core.Error that names the step ahead of lookup's own error.
-type lookupError struct {
-	shown *core.Error
-	cause error
-}
-
-func newLookupError(step Step, cause error) error {
-	shown := &core.Error{Code: core.CodeInvalidPlan, Message: fmt.Sprintf("step %q: %v", step.ID, cause)}
-	if known, ok := errors.AsType[*core.Error](cause); ok {
-		shown.Code, shown.Retryable = known.Code, known.Retryable
-	}
-	return &lookupError{shown, cause}
-}
-
-func (e *lookupError) Error() string   { return e.shown.Message }
-func (e *lookupError) Unwrap() []error { return []error{e.shown, e.cause} }

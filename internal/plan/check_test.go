@@ -56,14 +56,7 @@ func TestCheckTakesBracesInALiteralAsText(t *testing.T) {
 	assert.ErrorContains(t, err, "must be an integer, not a string")
 }
 
-func TestCheckWrapsTheErrorOfLookup(t *testing.T) {
-	for cause, code := range map[error]core.Code{
-		errors.New("there is no tool s.t"):                    core.CodeInvalidPlan,
-		core.Errorf(core.CodeUnavailable, "source s is down"): core.CodeUnavailable,
-	} {
-		err := parse(t, `{"id": "pay", "tool": "s.t"}`).Check(func(string) (*plan.Schema, error) { return nil, cause })
-		require.ErrorIs(t, err, cause)
-		shown, _ := errors.AsType[*core.Error](err)
-		assert.Equal(t, &core.Error{Code: code, Message: `step "pay": ` + cause.Error()}, shown)
-	}
+func TestCheckNamesTheStepWhoseToolIsMissing(t *testing.T) {
+	err := parse(t, `{"id": "pay", "tool": "s.t"}`).Check(func(string) (*plan.Schema, error) { return nil, errors.New("there is no tool s.t") })
+	assert.Equal(t, &core.Error{Code: core.CodeInvalidPlan, Message: `step "pay": there is no tool s.t`}, err)
 }

@@ -21,7 +21,7 @@ type compiledStep struct {
 	body                           []Step
 
 	reads, laterReads, after []string
-	literal, lateUndo        bool
+	lateUndo                 bool
 }
 
 func (p *parser) compile(s *Step, hasItem bool) error {

@@ -70,16 +70,6 @@ func (s Step) Fill(scope Scope) (kept []Filled, leftOut []any, err error) {
 	return kept, leftOut, nil
 }
 
-// Expand returns the arguments of each of a tool step's calls.
-func (s Step) Expand(scope Scope) ([]map[string]any, error) {
-	kept, _, err := s.Fill(scope)
-	calls := make([]map[string]any, len(kept))
-	for i, filled := range kept {
-		calls[i] = filled.Args
-	}
-	return calls, err
-}
-
 // Failure names the step in an error. It returns nil for nil.
 func (s Step) Failure(err error) error {
 	if err == nil {

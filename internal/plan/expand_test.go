@@ -28,9 +28,19 @@ func sampleScope(t testing.TB) plan.Scope {
 	}
 }
 
+// expand returns the arguments of each of a tool step's calls.
+func expand(step plan.Step, scope plan.Scope) ([]map[string]any, error) {
+	kept, _, err := step.Fill(scope)
+	calls := make([]map[string]any, len(kept))
+	for i, filled := range kept {
+		calls[i] = filled.Args
+	}
+	return calls, err
+}
+
 func expandJSON(t *testing.T, step plan.Step) string {
 	t.Helper()
-	calls, err := step.Expand(sampleScope(t))
+	calls, err := expand(step, sampleScope(t))
 	require.NoError(t, err)
 	encoded, err := core.Encode(calls)
 	require.NoError(t, err)
@@ -64,17 +74,17 @@ func TestExpandErrorsNameStepItemAndCause(t *testing.T) {
 		`"for_each": "lists.range(200)", "args": {"n": "{{ params.text }}"}`:                           "item 128 of 200: the step's arguments come to more than 128 MiB",
 		`"for_each": "lists.range(1000)", "args": {"n": "{{ params.text.startsWith(string(item)) }}"}`: "the step does too much work",
 	} {
-		_, err := stepWith(t, keys).Expand(scope)
+		_, err := expand(stepWith(t, keys), scope)
 		assert.ErrorContains(t, err, want)
 		assert.Equal(t, core.CodeStepFailed, core.CodeOf(err))
 	}
-	_, err := plan.Step{ID: "a", Args: map[string]any{"x": "{{ 1 }}"}}.Expand(scope)
+	_, err := expand(plan.Step{ID: "a", Args: map[string]any{"x": "{{ 1 }}"}}, scope)
 	assert.ErrorContains(t, err, "not made by Parse or Literal")
 }
 
 func TestTheCallerMayChangeExpandedArgs(t *testing.T) {
 	for _, step := range []plan.Step{stepWith(t, `"args": {"a": 1}`), plan.Literal("pay", "s.t", object(t, `{"a": 1}`))} {
-		calls, err := step.Expand(plan.Scope{})
+		calls, err := expand(step, plan.Scope{})
 		require.NoError(t, err)
 		calls[0]["request_id"] = "key"
 		assert.Equal(t, `[{"a":1}]`, expandJSON(t, step))
@@ -82,18 +92,12 @@ func TestTheCallerMayChangeExpandedArgs(t *testing.T) {
 	}
 }
 
-func TestLiteralArgsStayDataEvenWhenStoredAndParsed(t *testing.T) {
+func TestLiteralArgsStayData(t *testing.T) {
 	const args = `{"a":"{{ user.id }}","b":[{"c":"{{{{{ }} {"},"{{"],"n":1.10}`
 	step := plan.Literal("call", "s.t", object(t, args))
 	assert.Equal(t, "["+args+"]", expandJSON(t, step))
 	assert.Empty(t, step.After())
-
-	stored, err := json.Marshal(&plan.Plan{Steps: []plan.Step{step, plan.Literal("bare", "s.t", nil)}})
-	require.NoError(t, err)
-	parsed, err := plan.Parse(stored)
-	require.NoError(t, err)
-	assert.Equal(t, "["+args+"]", expandJSON(t, parsed.Steps[0]))
-	assert.Equal(t, "[{}]", expandJSON(t, parsed.Steps[1]))
+	assert.Equal(t, "[{}]", expandJSON(t, plan.Literal("bare", "s.t", nil)))
 }
 
 const largeRun = `"for_each": "steps.due.filter(i, i.status == 'open')", "args": {"id": "{{ item.id }}", "amount": "{{ item.amount }}",
@@ -108,7 +112,7 @@ func invoices(count int) plan.Scope {
 }
 
 func TestTheLargestRunFits(t *testing.T) {
-	calls, err := stepWith(t, largeRun).Expand(invoices(plan.MaxItems))
+	calls, err := expand(stepWith(t, largeRun), invoices(plan.MaxItems))
 	require.NoError(t, err)
 	require.Len(t, calls, plan.MaxItems)
 	assert.Equal(t, object(t, `{"id": "INV-99999", "amount": 1.10, "memo": "INV-99999 of 110000.00"}`), calls[plan.MaxItems-1])
@@ -120,7 +124,7 @@ func BenchmarkExpand(b *testing.B) {
 		scope := invoices(count)
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			for b.Loop() {
-				_, err := step.Expand(scope)
+				_, err := expand(step, scope)
 				require.NoError(b, err)
 			}
 		})

@@ -121,9 +121,9 @@ func TestOrderIsTopologicalAndStable(t *testing.T) {
 
 		stored, err := json.Marshal(parsed)
 		require.NoError(t, err)
-		var again plan.Plan
-		require.NoError(t, json.Unmarshal(stored, &again))
-		require.Equal(t, ids(parsed), ids(&again))
+		again, err := plan.Parse(stored)
+		require.NoError(t, err)
+		require.Equal(t, ids(parsed), ids(again))
 	}
 }
 

@@ -66,15 +66,6 @@ type Plan struct {
 	answerReads []string
 }
 
-// UnmarshalJSON is Parse, so that no plan is decoded without its checks.
-func (p *Plan) UnmarshalJSON(data []byte) error {
-	parsed, err := Parse(data)
-	if err == nil {
-		*p = *parsed
-	}
-	return err
-}
-
 // Tools returns the tools that the plan may call, as it spells them, sorted.
 func (p *Plan) Tools() []string {
 	tools := []string{}

@@ -71,16 +71,7 @@ type SideCall struct {
 
 // Literal makes a step whose args are data: nothing in them is ever expanded.
 func Literal(id, tool string, args map[string]any) Step {
-	return Step{ID: id, Tool: tool, Args: args, kind: KindTool, compiled: &compiledStep{args: literalObject(args), literal: true}}
-}
-
-// MarshalJSON escapes the braces in a literal step, so that they are still data when parsed.
-func (s Step) MarshalJSON() ([]byte, error) {
-	type fields Step
-	if s.compiled != nil && s.compiled.literal {
-		s.Args = escape(s.Args).(map[string]any)
-	}
-	return core.Encode(fields(s))
+	return Step{ID: id, Tool: tool, Args: args, kind: KindTool, compiled: &compiledStep{args: literalObject(args)}}
 }
 
 // Kind says what the step does. One that takes several turns for each item of a list runs as a group around itself.

@@ -122,24 +122,3 @@ func (o object) values(x *expansion) (_ map[string]any, err error) {
 	}
 	return values, nil
 }
-
-// escape returns the template that expands to value.
-func escape(value any) any {
-	switch v := value.(type) {
-	case string:
-		return strings.ReplaceAll(v, "{{", "{{ '{{' }}")
-	case []any:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = escape(item)
-		}
-		return items
-	case map[string]any:
-		fields := make(map[string]any, len(v))
-		for name, field := range v {
-			fields[name] = escape(field)
-		}
-		return fields
-	}
-	return value
-}

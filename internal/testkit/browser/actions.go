@@ -77,9 +77,6 @@ func (p *Page) Go(address string) {
 	p.Do(chromedp.Navigate(address))
 }
 
-// URL is the address of the page that is shown.
-func (p *Page) URL() string { return Run(p, chromedp.Location()) }
-
 // shownText includes that of the frames of the page's own origin.
 const shownText = `[document, ...[...document.querySelectorAll("iframe")].map(f => f.contentDocument)].map(d => d?.body?.innerText ?? "").join("\n")`
 
