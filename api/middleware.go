@@ -1,11 +1,9 @@
 package api
 
 import (
-	"context"
 	"io"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -25,44 +23,6 @@ const (
 	maxListBody = core.MaxBody
 	bodyTimeout = time.Minute
 )
-
-type callerKey struct{}
-
-func callerOf(ctx context.Context) core.Principal {
-	caller, _ := ctx.Value(callerKey{}).(core.Principal)
-	return caller
-}
-
-// authenticate guards every route but these few, so that a new one cannot be left open by mistake.
-func (s *server) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		if c.Path() == pathHealth || c.Path() == pathOpenAPI || strings.HasPrefix(c.Path()+"/", pathSignIn+"/") {
-			return next(c)
-		}
-		caller, done, err := s.identify(c)
-		if err != nil {
-			return askToSignIn(c, err)
-		}
-		defer done()
-		request := c.Request()
-		if roles := rolesFor(c.Path()); roles != nil && len(core.Overlap(roles, caller.Roles)) == 0 {
-			return core.Errorf(core.CodeForbidden, "this needs the role %s", strings.Join(roles, " or "))
-		}
-		c.SetRequest(request.WithContext(context.WithValue(request.Context(), callerKey{}, caller)))
-		return next(c)
-	}
-}
-
-// rolesFor returns the roles of which a route needs one. The services then check the namespace.
-func rolesFor(path string) []string {
-	switch {
-	case strings.HasPrefix(path, "/api/admin/audit"):
-		return []string{core.RoleAdmin, core.RoleAuditor}
-	case strings.HasPrefix(path, "/api/admin/"):
-		return []string{core.RoleAdmin}
-	}
-	return nil
-}
 
 // plainJSON reads every body as JSON, whatever type curl gave it and with or without a
 // byte-order mark, and keeps browsers from reading a reply as anything else.

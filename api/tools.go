@@ -9,11 +9,6 @@ import (
 	"countersign/internal/core"
 )
 
-// ByName names one tool or skill.
-type ByName struct {
-	Name string `path:"name" maxLength:"300"`
-}
-
 // Acceptance may say which definition was reviewed.
 type Acceptance struct {
 	Pin string `json:"pin,omitempty" doc:"If given, the definition on offer must still have this digest."`

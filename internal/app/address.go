@@ -1,9 +1,15 @@
 package app
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/gofrs/flock"
 )
@@ -40,3 +46,25 @@ func RunningURL(dataDir string) string {
 	address, _ := os.ReadFile(URLFile(dataDir))
 	return strings.TrimSpace(string(address))
 }
+
+func (a *App) listen() (net.Listener, error) {
+	cfg := a.opts.Config
+	listener, err := net.Listen("tcp", net.JoinHostPort(cfg.Host, strconv.Itoa(cfg.Port)))
+	if errors.Is(err, syscall.EADDRINUSE) && !cfg.Has("port") {
+		a.log.Warn("the default port is taken, so a free one is used", "port", cfg.Port)
+		listener, err = net.Listen("tcp", net.JoinHostPort(cfg.Host, "0"))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; set another host or port in agent.toml", err)
+	}
+	a.onClose(func() { listener.Close() })
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	a.URL, a.port = "http://"+address.String(), address.Port
+	return listener, nil
+}
+
+// PublicURL is what links for people start with.
+func (a *App) PublicURL() string { return cmp.Or(a.opts.Config.PublicURL, a.URL) }

@@ -3,34 +3,17 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"net"
-	"strconv"
 	"sync"
 	"sync/atomic"
-	"syscall"
-	"time"
 
 	"go.temporal.io/sdk/client"
 
-	"countersign/activities"
 	"countersign/api"
-	"countersign/boundary"
-	"countersign/internal/admin"
-	"countersign/internal/background"
 	"countersign/internal/core"
 	"countersign/internal/learning"
 	"countersign/internal/memory"
-	"countersign/internal/notify"
 	"countersign/internal/sources"
-	"countersign/internal/tasks"
-	"countersign/internal/telemetry"
-	"countersign/worker"
 )
-
-// sourceWait is how long start-up waits for a slow source. It goes on connecting afterwards.
-const sourceWait = time.Second
 
 // App is a running service. Close lets claimed calls end, then stops it.
 type App struct {
@@ -116,100 +99,4 @@ func (a *App) start(ctx context.Context) (err error) {
 		return err
 	}
 	return a.openAPI(listener)
-}
-
-// run starts all that follows from the configuration's changeable part. A reload stops it, and calls run again.
-func (a *App) run(ctx context.Context) error {
-	self, err := a.installation(ctx, a.port)
-	if err != nil {
-		return err
-	}
-	policy, err := compile(a.opts.Config, self)
-	if err != nil {
-		return err
-	}
-	admins := a.startSources(policy, self.Paths)
-	connecting, cancel := context.WithTimeout(ctx, sourceWait)
-	defer cancel()
-	a.Sources.WaitReady(connecting)
-	a.learning = learning.New(a.Store, a.Skills, a.secrets.Mask, a.log)
-	if a.opts.Role != RoleAPI {
-		votes := tasks.New(context.Background(), a.Store, policy, a.Skills, a.temporal, a.log)
-		stop, err := worker.Start(a.temporal, activities.New(a.opts.Config, a.Store, policy, a.Skills, a.Sources, a.log), votes, a.learning, a.log)
-		if err != nil {
-			return err
-		}
-		a.onClose(stop)
-	}
-	return a.serve(policy, admins)
-}
-
-func (a *App) listen() (net.Listener, error) {
-	cfg := a.opts.Config
-	listener, err := net.Listen("tcp", net.JoinHostPort(cfg.Host, strconv.Itoa(cfg.Port)))
-	if errors.Is(err, syscall.EADDRINUSE) && !cfg.Has("port") {
-		a.log.Warn("the default port is taken, so a free one is used", "port", cfg.Port)
-		listener, err = net.Listen("tcp", net.JoinHostPort(cfg.Host, "0"))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%w; set another host or port in agent.toml", err)
-	}
-	a.onClose(func() { listener.Close() })
-	address := *listener.Addr().(*net.TCPAddr)
-	if address.IP.IsUnspecified() {
-		address.IP = net.IPv4(127, 0, 0, 1)
-	}
-	a.URL, a.port = "http://"+address.String(), address.Port
-	return listener, nil
-}
-
-// PublicURL is what links for people start with.
-func (a *App) PublicURL() string { return cmp.Or(a.opts.Config.PublicURL, a.URL) }
-
-func (a *App) startSources(policy *boundary.Policy, hidden []string) *admin.Service {
-	cfg, admins := a.opts.Config, admin.New(a.Store, policy, a.Users, a.log)
-	own := cfg.Sources
-	if a.opts.Role == RoleAPI {
-		own = nil
-	}
-	pool := sources.New(own, sources.Options{
-		AgentID: cfg.AgentID, Dir: cfg.Dir, Hidden: hidden, Logger: a.log, Mask: a.secrets.Mask,
-		OnTools: admins.RecordTools, OnHealth: admins.RecordHealth,
-	})
-	a.Sources, admins.Health = pool, func() []core.SourceHealth { return admins.Describe(pool.Health()) }
-	if a.opts.Role == RoleAPI {
-		admins.Health = func() []core.SourceHealth { return a.workersHealth(cfg.Sources) }
-	}
-	a.startMemory(policy, admins.AllOut)
-	a.Sources.Start()
-	a.onClose(a.Sources.Close)
-	return admins
-}
-
-func (a *App) serve(policy *boundary.Policy, admins *admin.Service) error {
-	services := api.Services{
-		Tasks: tasks.New(a.life, a.Store, policy, a.Skills, a.temporal, a.log), Users: a.Users, Skills: a.Skills, Admin: admins, Audit: a.Audit,
-		Ready: a.ready, Mask: a.secrets.Mask, Log: a.log, Site: a.site(), Learning: a.learning,
-		Operator: a, Metrics: telemetry.Handler(a.gauges), Limits: a.opts.Config.Limits, Load: &a.load,
-	}
-	services.Tasks.Admit = a.admission().admit
-	services.Notify = notify.New(a.Store, a.opts.Config.Receivers, a.PublicURL(), a.secrets.Mask, a.log)
-	var err error
-	if services.Schedules, err = a.startSchedules(services.Tasks); err != nil {
-		return err
-	}
-	services.TemporalWeb = a.temporalWeb(services.Tasks)
-	a.openDoors(&services)
-	routes := api.New
-	if a.opts.Role == RoleWorker {
-		routes = api.NewHealthOnly
-	}
-	pool := a.Sources
-	a.current.Store(&generation{policy.Digest, routes(services), func() []core.SourceHealth { return admins.Describe(pool.Health()) }})
-	a.onClose(background.Start(
-		services.Tasks.Sweep, a.memory.Run, services.Notify.Run, services.Schedules.Sweep,
-		func(ctx context.Context) { a.learning.Watch(ctx, a.temporal) },
-		func(ctx context.Context) { a.enforceRetention(ctx, a.opts.Config.Retention) },
-	))
-	return nil
 }

@@ -5,13 +5,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
-
-	"github.com/google/renameio/v2/maybe"
 
 	"countersign/boundary"
 	"countersign/internal/audit"
@@ -46,9 +42,6 @@ type Options struct {
 	// Log receives the service's log, with secrets masked. If nil, it is dropped.
 	Log slog.Handler
 }
-
-// KeyFile is where a data folder keeps a key that was made for user.
-func KeyFile(dataDir, user string) string { return filepath.Join(dataDir, user+".key") }
 
 // Data is an open data folder and database, with no service on it yet.
 type Data struct {
@@ -163,17 +156,6 @@ const DatabaseName = "countersign"
 
 // PostgresDir is where a data folder keeps its private Postgres.
 func PostgresDir(dataDir string) string { return filepath.Join(dataDir, "postgres") }
-
-// KeepKey writes a user's key to a data folder, for its owner alone to read.
-func KeepKey(dataDir, user, secret string) error {
-	return maybe.WriteFile(KeyFile(dataDir, user), []byte(secret+"\n"), os.FileMode(0o600))
-}
-
-// KeptKey reads a user's key from a data folder. It is "" if there is none that can be read.
-func KeptKey(dataDir, user string) string {
-	secret, _ := os.ReadFile(KeyFile(dataDir, user))
-	return strings.TrimSpace(string(secret))
-}
 
 func (d *Data) onClose(closer func()) { d.closers = append(d.closers, closer) }
 

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"net/http"
 	"reflect"
 	"time"
 
@@ -14,19 +13,6 @@ import (
 
 // rebuildPause is the wait before a reload that met an outage half way tries again.
 const rebuildPause = time.Second
-
-// A generation is what one reading of the configuration has built.
-type generation struct {
-	policy  string
-	handler http.Handler
-	// sources reports on this process's own.
-	sources func() []core.SourceHealth
-}
-
-// ServeHTTP passes each request to the newest generation. One that is under way stays with its own.
-func (a *App) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	a.current.Load().handler.ServeHTTP(w, r)
-}
 
 // Reload has this process read its configuration again. The log says what came of it.
 func (a *App) Reload() {

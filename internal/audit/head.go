@@ -61,3 +61,12 @@ func lostHead(ctx context.Context, db store.Reader, head *store.SignedSeal) (str
 	err := json.Unmarshal([]byte(head.Body), &lost)
 	return fmt.Sprintf("seal %d of %s, which reached event %d,", lost.N, lost.At.Format(time.RFC3339), lost.Last), err
 }
+
+// Sealed is the id of the last event under the newest seal that this process has seen.
+func (l *Log) Sealed() int64 {
+	var newest seal
+	if head := l.head.Load(); head != nil {
+		_ = json.Unmarshal([]byte(head.Body), &newest) // Its signature has been checked.
+	}
+	return newest.Last
+}

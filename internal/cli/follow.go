@@ -18,9 +18,6 @@ const (
 	progressEvery = 500
 )
 
-// An attendant deals with an open request, and says whether to go on following.
-type attendant func(ctx context.Context, request core.Request) (goOn bool, err error)
-
 // follower shows a task's progress.
 type follower struct {
 	*session
@@ -143,26 +140,6 @@ func (f *follower) attendTo(ctx context.Context, event core.Event) (goOn bool, e
 	}
 	f.attended[request.Summary] = true
 	return f.attend(ctx, request)
-}
-
-// attend asks the person at the terminal if the request is theirs to decide, and otherwise says whose it is.
-func (s *session) attend(api client.Client, wait bool) attendant {
-	return func(ctx context.Context, request core.Request) (bool, error) {
-		me, err := client.Get[core.Principal](ctx, api, "/api/me")
-		if err != nil {
-			return false, err
-		}
-		mine := request.Admits(me.User, request.Requester)
-		if s.interactive && mine {
-			return true, s.putToPerson(ctx, api, request)
-		}
-		decider := *s
-		if !mine {
-			decider.as = ""
-		}
-		s.note("Waiting for %s:%s", request.Deciders(), decider.waysToDecide(request))
-		return s.interactive || wait, nil
-	}
 }
 
 // conclude prints how a task stands, and returns its exit code.

@@ -2,13 +2,9 @@ package cli
 
 import (
 	"context"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"countersign/internal/app"
 	"countersign/internal/client"
 	"countersign/internal/core"
 )
@@ -29,20 +25,4 @@ func (s *session) processesCommand() *cobra.Command {
 			return []any{p.Role, p.Host, p.PID, p.StartedAt, core.Prefix(p.Policy, 12), p.ReloadError}
 		})
 	})
-}
-
-// catchHangups keeps SIGHUP from ending a service that is still starting. The function that it returns acts on them.
-func catchHangups(ctx context.Context) (reload func(*app.App)) {
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	return func(service *app.App) {
-		for {
-			select {
-			case <-hangups:
-				service.Reload()
-			case <-ctx.Done():
-				return
-			}
-		}
-	}
 }

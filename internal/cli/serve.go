@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -81,4 +83,20 @@ func (s *session) serveCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&role, "role", string(app.RoleAll), "all, api or worker")
 	return s.withConfigFlag(cmd)
+}
+
+// catchHangups keeps SIGHUP from ending a service that is still starting. The function that it returns acts on them.
+func catchHangups(ctx context.Context) (reload func(*app.App)) {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	return func(service *app.App) {
+		for {
+			select {
+			case <-hangups:
+				service.Reload()
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
 }

@@ -3,7 +3,6 @@ package core
 import (
 	"strings"
 	"time"
-	"unicode"
 )
 
 // Conversation belongs to one user in one namespace. Nobody else can read it.
@@ -78,9 +77,4 @@ func CheckSessionID(name string) error {
 		return nil
 	}
 	return Errorf(CodeInvalid, "%.80q is not a session id: use 1 to 128 bytes, with no control character", name)
-}
-
-// IsChinese reports whether text has a Chinese character.
-func IsChinese(text string) bool {
-	return strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.Han, r) })
 }

@@ -1,4 +1,3 @@
-// Package core is the vocabulary that every other package shares. It does no I/O.
 package core
 
 import (

@@ -1,9 +1,6 @@
 package core
 
-import (
-	"encoding/json"
-	"time"
-)
+import "encoding/json"
 
 // Types of event in a task's stream, each with the type of its data.
 const (
@@ -65,16 +62,3 @@ const (
 	NoticeReminder  = "reminder"
 	NoticeEscalated = "escalated"
 )
-
-// AuditEvent records one act.
-type AuditEvent struct {
-	ID        int64           `json:"id"`
-	At        time.Time       `json:"at"`
-	Actor     string          `json:"actor"`
-	Action    string          `json:"action"`
-	Namespace Namespace       `json:"namespace"`
-	TaskID    string          `json:"task_id,omitempty"`
-	Tool      string          `json:"tool,omitempty"`
-	Policy    string          `json:"policy" doc:"The digest of the policy in force."`
-	Detail    json.RawMessage `json:"detail"`
-}

@@ -1,7 +1,5 @@
 package core
 
-import "time"
-
 // Risk is how much harm a tool can do.
 type Risk string
 
@@ -12,18 +10,6 @@ const (
 	RiskOutbound  Risk = "outbound"
 	RiskDangerous Risk = "dangerous"
 )
-
-// Duration is a time.Duration that is written as "48h".
-type Duration struct{ time.Duration }
-
-// UnmarshalText reads Go's duration syntax.
-func (d *Duration) UnmarshalText(text []byte) (err error) {
-	d.Duration, err = time.ParseDuration(string(text))
-	return err
-}
-
-// MarshalText writes Go's duration syntax.
-func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 
 // SourcePolicy says who may use a source and how far it is trusted.
 type SourcePolicy struct {

@@ -3,8 +3,6 @@ package core
 import (
 	"encoding/json"
 	"time"
-
-	"github.com/google/uuid"
 )
 
 // Status is where a task stands.
@@ -145,9 +143,6 @@ type Round struct {
 	// At is the round's clock, so that `now` never changes under it.
 	At time.Time
 }
-
-// NewID returns an id that sorts after those made before it.
-func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 
 // MaxBody is the largest body that the API takes: that of a whole payment run.
 const MaxBody = 32 << 20

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -134,14 +133,4 @@ type Rights struct {
 	// KeyTools and SkillTools narrow Granted, unless they are nil.
 	KeyTools   []string `json:"key_tools,omitzero"`
 	SkillTools []string `json:"skill_tools,omitzero"`
-}
-
-var nameForm = regexp.MustCompile(`^[\p{L}\p{N}_][\p{L}\p{N}_.@+-]*$`)
-
-// CheckName reports why name cannot be the name of a user, role, key or skill.
-func CheckName(what, name string) error {
-	if len(name) <= 128 && nameForm.MatchString(name) {
-		return nil
-	}
-	return Errorf(CodeInvalid, "%.80q is not a valid %s: use up to 128 letters, digits and _ . @ + -", name, what)
 }

@@ -2,7 +2,6 @@ package sources
 
 import (
 	"context"
-	"slices"
 
 	"countersign/internal/core"
 )
@@ -24,9 +23,4 @@ func (answer BuiltIn) send(ctx context.Context, call Call) (core.Result, error) 
 		return result, &Failure{Unknown, "source " + call.Source + " could not use the database"}
 	}
 	return result, nil
-}
-
-// AllOut reports whether there are configured sources, and every one is out.
-func (p *Pool) AllOut() bool {
-	return len(p.sources) > 0 && !slices.ContainsFunc(p.sources, func(s *source) bool { return !s.health.get().Unhealthy })
 }

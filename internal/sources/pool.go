@@ -5,6 +5,7 @@ package sources
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"countersign/internal/config"
@@ -93,4 +94,9 @@ func (p *Pool) Health() []core.SourceHealth {
 func (p *Pool) Out(source string) bool {
 	s, found := p.byName[source]
 	return found && s.health.get().Unhealthy
+}
+
+// AllOut reports whether there are configured sources, and every one is out.
+func (p *Pool) AllOut() bool {
+	return len(p.sources) > 0 && !slices.ContainsFunc(p.sources, func(s *source) bool { return !s.health.get().Unhealthy })
 }

@@ -21,36 +21,6 @@ type Ballot struct {
 	Answer   json.RawMessage            `json:"answer,omitempty" doc:"With answer: text, or a value that fits the request's schema."`
 }
 
-// Inbox lists the open requests that the caller may decide, of one task or of all.
-func (s *Service) Inbox(ctx context.Context, caller core.Principal, taskID string, lines bool, paging store.Paging) (core.Page[core.Request], error) {
-	return s.store.Inbox(ctx, caller.User, taskID, lines, paging)
-}
-
-// Requests lists all of a task's requests, with their votes.
-func (s *Service) Requests(ctx context.Context, caller core.Principal, taskID string, lines bool, paging store.Paging) (core.Page[core.Request], error) {
-	if _, err := s.store.Task(ctx, caller.User, taskID); err != nil {
-		return core.Page[core.Request]{}, err
-	}
-	return s.store.Requests(ctx, taskID, lines, paging)
-}
-
-// Request returns a request of a task that the caller may see.
-func (s *Service) Request(ctx context.Context, caller core.Principal, id string, lines bool) (core.Request, error) {
-	request, err := s.store.Request(ctx, id, lines)
-	if err != nil {
-		return request, err
-	}
-	return request, s.maySee(ctx, caller, request)
-}
-
-func (s *Service) maySee(ctx context.Context, caller core.Principal, request core.Request) error {
-	_, err := s.store.Task(ctx, caller.User, request.TaskID)
-	if core.CodeOf(err) == core.CodeNotFound {
-		return store.NoRequest(request.ID)
-	}
-	return err
-}
-
 // Decide records a vote. It is the only way in which a person's word reaches a task.
 // It returns the request as it now stands, without its calls.
 func (s *Service) Decide(ctx context.Context, caller core.Principal, id string, ballot Ballot) (core.Request, error) {

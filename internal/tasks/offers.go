@@ -27,11 +27,3 @@ func (s *Service) RunnableSkills(ctx context.Context, caller core.Principal, nam
 	}
 	return runnable, nil
 }
-
-// Awaited returns the open requests of a task that the caller may see, without their calls.
-func (s *Service) Awaited(ctx context.Context, caller core.Principal, id string) ([]core.Request, error) {
-	if _, err := s.store.Task(ctx, caller.User, id); err != nil {
-		return nil, err
-	}
-	return s.store.AwaitedRequests(ctx, id)
-}

@@ -1,0 +1,2 @@
+// Package core is the vocabulary that every other package shares. It does no I/O.
+package core
