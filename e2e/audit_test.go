@@ -99,7 +99,7 @@ func auditOfARetry(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 		return "posted", nil
 	}))
 	task := alice.Await(alice.Run(postStep), core.StatusFailed)
-	alice.Do(http.MethodPost, "/api/tasks/"+task.ID+"/retry", nil)
+	alice.Retry(task)
 	assert.Contains(t, auditEvidence(alice, alice.Await(task, core.StatusSucceeded)), "the period is closed")
 }
 

@@ -224,7 +224,7 @@ func controlQuotas(t *testing.T, c company) {
 	assert.Regexp(t, `org/calls +0 +1/2`, root.CLI("quota", "list").Out)
 	c.User(t, "local", "org/calls", core.RoleAdmin).Refused(http.StatusForbidden, "above it", http.MethodPut, "/api/admin/quota", `{"namespace": "org/calls"}`)
 	require.Zero(t, root.CLI("quota", "set", "org/calls").Code)
-	caller.Do(http.MethodPost, "/api/tasks/"+task.ID+"/retry", nil)
+	caller.Retry(task)
 	caller.Await(task, core.StatusSucceeded)
 
 	talker, turn := bounded("tokens", `"daily_token_budget": 200`), modeltest.Call("wiki__lookup", "{}")

@@ -158,7 +158,7 @@ func doubtRefusedAgain(d doubt) func() {
 func (d doubt) cancelInFlight(attempt bankAttempt) core.Task {
 	task := d.pay(bankPlain, attempt)
 	d.awaitCall(d.T, d.invoice)
-	require.Equal(d, core.StatusCancelled, rig.Post[core.Task](d.alice, "/api/tasks/"+task.ID+"/cancel", nil).Status)
+	require.Equal(d, core.StatusCancelled, d.alice.Cancel(task).Status)
 	return task
 }
 

@@ -111,7 +111,7 @@ func groupsRetry(t *testing.T, s *rig.Service, _, _ rig.Person) {
 		assert.Equal(t, test.first, acted(s, alice))
 
 		mended.Store(true)
-		alice.Do(http.MethodPost, "/api/tasks/"+task.ID+"/retry", nil)
+		alice.Retry(task)
 		assert.Equal(t, map[core.CallStatus]int{core.CallSucceeded: 6}, alice.Await(task, core.StatusSucceeded).Calls)
 		assert.Len(t, sentBy(s.Ledger, alice, "act"), 7)
 	}
@@ -184,7 +184,7 @@ func groupsStrikeDropped(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 	alice.Vote(request, tasks.Ballot{Decision: core.DecisionApprove, Skip: []string{request.Calls[0].ID}})
 	alice.Await(task, core.StatusFailed)
 	up.Store(true)
-	alice.Do(http.MethodPost, "/api/tasks/"+task.ID+"/retry", nil)
+	alice.Retry(task)
 	alice.Await(task, core.StatusSucceeded)
 	assert.Equal(t, "b", acted(s, alice))
 }
@@ -194,7 +194,7 @@ func groupsUndoAfterRetry(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 	defer s.Model.SetDown(false)
 	task := alice.Await(alice.Run(actStep("book", "a", undoneBy("-a")), `{"id": "view", "ask": "Is it right?", "depends_on": ["book"]}`, `{"id": "right", "guard": "steps.view == 'yes'"}`), core.StatusFailed)
 	s.Model.SetDown(false)
-	alice.Do(http.MethodPost, "/api/tasks/"+task.ID+"/retry", nil)
+	alice.Retry(task)
 	assert.Contains(t, alice.Await(task, core.StatusFailed).Error.Message, "were undone")
 	assert.Equal(t, "a -a", acted(s, alice))
 }

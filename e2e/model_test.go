@@ -154,7 +154,7 @@ func modelOutage(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 	assert.Equal(t, core.StatusSucceeded, alice.Run(balanceStep).Status, "plans need no model")
 
 	s.Model.SetDown(false)
-	alice.Do(http.MethodPost, "/api/tasks/"+task.ID+"/retry", nil)
+	alice.Retry(task)
 	assert.Equal(t, "Posted.", alice.Await(task, core.StatusSucceeded).Output)
 	assert.Len(t, sentBy(s.Ledger, alice, "post_entry"), 1)
 }

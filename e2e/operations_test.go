@@ -120,7 +120,7 @@ func (o operated) metrics(t *testing.T, alice, bob rig.Person) {
 	}
 	assert.NotContains(t, scraped, task.ID)
 	assert.Regexp(t, `msg=task.ended task=`+task.ID+` .*status=succeeded`, o.Log())
-	alice.Do(http.MethodPost, "/api/tasks/"+waiting.ID+"/cancel", nil)
+	alice.Cancel(waiting)
 
 	read := func(name string) string {
 		text, err := os.ReadFile(filepath.Join(rig.Root(), "docs", name))

@@ -171,7 +171,7 @@ func paymentRetried(t *testing.T, s *rig.Service, alice, bob rig.Person) {
 
 	mended.Store(true)
 	s.Admin(t).Refused(http.StatusForbidden, "only its requester", http.MethodPost, "/api/tasks/"+task.ID+"/retry", nil)
-	alice.Do(http.MethodPost, "/api/tasks/"+task.ID+"/retry", nil)
+	alice.Retry(task)
 	alice.Await(task, core.StatusSucceeded)
 	line := func(n int) string { return fmt.Sprintf(`{"amount":%d.10,"invoice_id":%[1]d}`, n) }
 	assert.Equal(t, []string{line(1), line(2), line(2), line(3)}, sentBy(s.Ledger, alice, "pay_invoice"))

@@ -173,7 +173,7 @@ func restEvents(t *testing.T, _ *rig.Service, alice, _ rig.Person) {
 func restCancelKeepsText(t *testing.T, _ *rig.Service, alice, _ rig.Person) {
 	task, _ := restHeld(alice, "never to be finished")
 	_, shown := restFollow(alice, task, 0, core.EventText)
-	alice.Do(http.MethodPost, "/api/tasks/"+task.ID+"/cancel", nil)
+	alice.Cancel(task)
 	events, kept := restFollow(alice, task, 0, "")
 	assert.Equal(t, shown, kept)
 	assert.Contains(t, string(events[len(events)-1].Data), `"status":"cancelled"`)

@@ -41,7 +41,7 @@ func TestRetentionAndAFullDisk(t *testing.T) {
 		open := chat("open", "Post the rent", modeltest.Call("ledger__pay_invoice", payment), modeltest.Say("Done."))
 		doubted := alice.Run(`{"id": "post", "tool": "flaky.post_entry", "args": {}}`)
 		doubt := alice.Request(doubted, core.KindReconcile)
-		alice.Do(http.MethodPost, "/api/tasks/"+doubted.ID+"/cancel", nil)
+		alice.Cancel(doubted)
 		rig.Until(t, "every workflow to have looked", func() bool {
 			return len(rig.Query[string](t, database, `SELECT id FROM tasks WHERE wake_at IS NOT NULL`)) == 0
 		})

@@ -97,7 +97,7 @@ func signOffRecheckFails(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 
 	// Confirming in advance does not cover a line that nobody else would see.
 	resetWorkshop(s)
-	alice.Do(http.MethodPost, "/api/tasks/"+task.ID+"/retry", nil)
+	alice.Retry(task)
 	assert.Contains(t, alice.Request(task, core.KindConfirm).Summary, "WARNING held")
 	assert.Empty(t, acted(s, alice))
 }

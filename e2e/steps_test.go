@@ -138,7 +138,7 @@ func stepsPoll(t *testing.T, s *rig.Service, alice, _ rig.Person) {
 	assert.Empty(t, acted(s, alice))
 
 	reads.Store(1000)
-	alice.Do(http.MethodPost, "/api/tasks/"+task.ID+"/retry", nil)
+	alice.Retry(task)
 	alice.Await(task, core.StatusSucceeded)
 	assert.Equal(t, "a", acted(s, alice))
 }

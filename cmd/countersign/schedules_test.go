@@ -56,9 +56,7 @@ func startBackstage(t *testing.T) backstage {
 	})
 	require.NoError(t, err)
 	t.Cleanup(b.temporal.Close)
-	b.db, err = pgx.Connect(t.Context(), url)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = b.db.Close(context.Background()) })
+	b.db = pgtest.Connect(t, url)
 	return b
 }
 

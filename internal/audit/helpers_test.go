@@ -1,13 +1,11 @@
 package audit
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"os"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"countersign/internal/core"
@@ -93,16 +91,9 @@ func (p *process) fill() *process {
 	return p
 }
 
-func (p *process) connect() *pgx.Conn {
-	conn, err := pgx.Connect(p.t.Context(), p.url)
-	require.NoError(p.t, err)
-	p.t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	return conn
-}
-
 // tamper does what someone with the database's password can.
 func (p *process) tamper(sql string, args ...any) {
-	conn := p.connect()
+	conn := pgtest.Connect(p.t, p.url)
 	done, err := conn.Exec(p.t.Context(), sql, args...)
 	require.NoError(p.t, err)
 	require.Positive(p.t, done.RowsAffected(), sql)

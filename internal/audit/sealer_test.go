@@ -13,6 +13,7 @@ import (
 
 	"countersign/internal/core"
 	"countersign/internal/store"
+	"countersign/internal/testkit/pgtest"
 )
 
 func (p *process) sealedThrough() int64 {
@@ -27,7 +28,7 @@ func TestNoSealPassesAnIDThatMayStillCommit(t *testing.T) {
 	p := newProcess(t)
 	p.tamper(`CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';
 		CREATE TRIGGER hold BEFORE INSERT ON audit FOR EACH ROW WHEN (NEW.actor = 'slow') EXECUTE FUNCTION hold(); SELECT 1`)
-	holder := p.connect()
+	holder := pgtest.Connect(t, p.url)
 	_, err := holder.Exec(t.Context(), `SELECT pg_advisory_lock(1)`)
 	require.NoError(t, err)
 	written := make(chan error)
@@ -51,7 +52,7 @@ func TestNoSealPassesAnIDThatMayStillCommit(t *testing.T) {
 
 func TestWritersAndTheSealerWaitForNothingElse(t *testing.T) {
 	p := newProcess(t)
-	_, err := p.connect().Exec(t.Context(), `BEGIN; INSERT INTO settings VALUES ('left', 'open')`)
+	_, err := pgtest.Connect(t, p.url).Exec(t.Context(), `BEGIN; INSERT INTO settings VALUES ('left', 'open')`)
 	require.NoError(t, err)
 	require.NoError(t, p.store.AsSealer(t.Context(), func(*store.Tx) error {
 		p.record(1)

@@ -15,6 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"countersign/internal/embedded/postgres"
+	"countersign/internal/testkit/output"
+	"countersign/internal/testkit/pgtest"
 )
 
 // forEachUser runs a test as this user and, under root, as an ordinary one too.
@@ -96,10 +98,10 @@ func TestCtrlCDoesNotReachPostgres(t *testing.T) {
 func TestDeadPostmasterIsRestartedUntilItCannotBe(t *testing.T) {
 	t.Parallel()
 	dir := stoppedData(t)
-	log := &logBuffer{}
+	log := &output.Buffer{}
 	server := startLogging(t, dir, log)
 	address := server.URL("postgres")
-	ask(t, address, "UPDATE kept SET value = 'committed' RETURNING value")
+	pgtest.Ask(t, address, "UPDATE kept SET value = 'committed' RETURNING value")
 
 	require.NoError(t, syscall.Kill(postmasterID(t, dir), syscall.SIGKILL))
 	require.Eventually(t, func() bool {
@@ -109,7 +111,7 @@ func TestDeadPostmasterIsRestartedUntilItCannotBe(t *testing.T) {
 		conn, err := pgx.Connect(t.Context(), address)
 		return err == nil && conn.Close(t.Context()) == nil
 	}, patience, tick)
-	assert.Equal(t, "committed", ask(t, address, "SELECT value FROM kept"))
+	assert.Equal(t, "committed", pgtest.Ask(t, address, "SELECT value FROM kept"))
 
 	write(t, dataFile(dir, "postgresql.conf"), "shared_buffers = plenty\n")
 	require.NoError(t, syscall.Kill(postmasterID(t, dir), syscall.SIGKILL))

@@ -2,7 +2,6 @@ package postgres_test
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"fmt"
 	"log/slog"
@@ -12,7 +11,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -21,6 +19,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"countersign/internal/embedded/postgres"
+	"countersign/internal/testkit/output"
+	"countersign/internal/testkit/pgtest"
 )
 
 const (
@@ -108,10 +108,10 @@ func awaitNoPostgres(t *testing.T, dir string) {
 
 func start(t *testing.T, dir string) *postgres.Server {
 	t.Helper()
-	return startLogging(t, dir, &logBuffer{})
+	return startLogging(t, dir, &output.Buffer{})
 }
 
-func startLogging(t *testing.T, dir string, log *logBuffer) *postgres.Server {
+func startLogging(t *testing.T, dir string, log *output.Buffer) *postgres.Server {
 	t.Helper()
 	server, err := postgres.Start(t.Context(), dir, slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug})))
 	require.NoError(t, err)
@@ -124,24 +124,10 @@ func stoppedData(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	server := start(t, dir)
-	_, err := connect(t, server.URL("postgres")).Exec(t.Context(), "CREATE TABLE kept AS SELECT 'safe' AS value")
+	_, err := pgtest.Connect(t, server.URL("postgres")).Exec(t.Context(), "CREATE TABLE kept AS SELECT 'safe' AS value")
 	require.NoError(t, err)
 	require.NoError(t, server.Stop())
 	return dir
-}
-
-func connect(t *testing.T, url string) *pgx.Conn {
-	t.Helper()
-	conn, err := pgx.Connect(t.Context(), url)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	return conn
-}
-
-func ask(t *testing.T, url, query string) (answer string) {
-	t.Helper()
-	require.NoError(t, connect(t, url).QueryRow(t.Context(), query).Scan(&answer))
-	return answer
 }
 
 func dataFile(dir, name string) string { return filepath.Join(dir, "postgres", "data", name) }
@@ -164,21 +150,4 @@ func postmasterID(t *testing.T, dir string) int {
 	id, err := strconv.Atoi(first)
 	require.NoError(t, err)
 	return id
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
 }

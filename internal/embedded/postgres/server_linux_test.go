@@ -16,6 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"countersign/internal/embedded/postgres"
+	"countersign/internal/testkit/output"
+	"countersign/internal/testkit/pgtest"
 )
 
 func TestDataLivesInAnAwkwardPrivateFolder(t *testing.T) {
@@ -28,14 +30,14 @@ func TestDataLivesInAnAwkwardPrivateFolder(t *testing.T) {
 	for range 2 {
 		require.NoError(t, server.EnsureDatabase(t.Context(), database))
 	}
-	_, err := connect(t, server.URL(database)).Exec(t.Context(), "CREATE TABLE kept AS SELECT lower('ÉTÉ') AS value")
+	_, err := pgtest.Connect(t, server.URL(database)).Exec(t.Context(), "CREATE TABLE kept AS SELECT lower('ÉTÉ') AS value")
 	require.NoError(t, err)
 	require.NoError(t, server.Stop())
 	<-server.Done()
 
 	server = start(t, dir)
-	assert.Equal(t, "été", ask(t, server.URL(database), "SELECT value FROM kept"))
-	assert.FileExists(t, dataFile(dir, ask(t, server.URL(database), "SELECT pg_relation_filepath('kept')")))
+	assert.Equal(t, "été", pgtest.Ask(t, server.URL(database), "SELECT value FROM kept"))
+	assert.FileExists(t, dataFile(dir, pgtest.Ask(t, server.URL(database), "SELECT pg_relation_filepath('kept')")))
 	for _, private := range []string{top, dir, filepath.Join(dir, "postgres")} {
 		info, err := os.Stat(private)
 		require.NoError(t, err)
@@ -45,18 +47,18 @@ func TestDataLivesInAnAwkwardPrivateFolder(t *testing.T) {
 
 func TestServerIsDurableAndPrivate(t *testing.T) {
 	t.Setenv("SOME_API_KEY", "hunter2")
-	log := &logBuffer{}
+	log := &output.Buffer{}
 	server := startLogging(t, t.TempDir(), log)
 	address := server.URL("postgres")
 
 	for name, want := range map[string]string{"fsync": "on", "synchronous_commit": "on", "server_encoding": "UTF8", "listen_addresses": ""} {
-		assert.Equal(t, want, ask(t, address, "SHOW "+name), name)
+		assert.Equal(t, want, pgtest.Ask(t, address, "SHOW "+name), name)
 	}
 
-	conn := connect(t, address)
+	conn := pgtest.Connect(t, address)
 	_, err := conn.Exec(t.Context(), "CREATE TABLE environment (line text); COPY environment FROM PROGRAM 'env'")
 	require.NoError(t, err)
-	assert.NotContains(t, ask(t, address, "SELECT string_agg(line, ' ') FROM environment"), "hunter2")
+	assert.NotContains(t, pgtest.Ask(t, address, "SELECT string_agg(line, ' ') FROM environment"), "hunter2")
 
 	guessed, err := url.Parse(address)
 	require.NoError(t, err)
@@ -85,13 +87,13 @@ func TestCopiesRunSideBySide(t *testing.T) {
 	require.NoError(t, exec.Command("cp", "-r", filepath.Join(original, "postgres"), copied).Run())
 	first, second := start(t, original), start(t, copied)
 
-	ask(t, first.URL("postgres"), "UPDATE kept SET value = 'changed' RETURNING value")
-	assert.Equal(t, "safe", ask(t, second.URL("postgres"), "SELECT value FROM kept"))
+	pgtest.Ask(t, first.URL("postgres"), "UPDATE kept SET value = 'changed' RETURNING value")
+	assert.Equal(t, "safe", pgtest.Ask(t, second.URL("postgres"), "SELECT value FROM kept"))
 }
 
 func TestServerOutlivesTheThreadAndContextThatStartedIt(t *testing.T) {
 	t.Parallel()
-	log := &logBuffer{}
+	log := &output.Buffer{}
 	var server *postgres.Server
 	started := make(chan error)
 	go func() {
@@ -126,7 +128,7 @@ func TestUnusableDataIsLeftUntouched(t *testing.T) {
 		assert.Equal(t, damage.text, read(t, path))
 		write(t, path, original)
 	}
-	assert.Equal(t, "safe", ask(t, start(t, dir).URL("postgres"), "SELECT value FROM kept"))
+	assert.Equal(t, "safe", pgtest.Ask(t, start(t, dir).URL("postgres"), "SELECT value FROM kept"))
 }
 
 func TestCancelledStartLeavesTheFolderUsable(t *testing.T) {
@@ -139,7 +141,7 @@ func TestCancelledStartLeavesTheFolderUsable(t *testing.T) {
 	}()
 	_, err := postgres.Start(ctx, dir, slog.Default())
 	require.ErrorIs(t, err, context.Canceled)
-	assert.Equal(t, "postgres", ask(t, start(t, dir).URL("postgres"), "SELECT current_database()"))
+	assert.Equal(t, "postgres", pgtest.Ask(t, start(t, dir).URL("postgres"), "SELECT current_database()"))
 }
 
 func initdbIsUnderWay(dir string) bool {

@@ -147,6 +147,18 @@ func (p Person) Task(task core.Task) core.Task {
 	return Get[core.Task](p, "/api/tasks/"+task.ID)
 }
 
+// Cancel ends a task.
+func (p Person) Cancel(task core.Task) core.Task {
+	p.T.Helper()
+	return Post[core.Task](p, "/api/tasks/"+task.ID+"/cancel", nil)
+}
+
+// Retry reopens a failed task.
+func (p Person) Retry(task core.Task) core.Task {
+	p.T.Helper()
+	return Post[core.Task](p, "/api/tasks/"+task.ID+"/retry", nil)
+}
+
 // Await waits for a task to have a status, and fails if it ends with another.
 func (p Person) Await(task core.Task, status core.Status) core.Task {
 	p.T.Helper()

@@ -5,11 +5,12 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
+
+	"countersign/internal/testkit/output"
 )
 
 // Terminal is a command that runs on a pseudo-terminal.
@@ -19,8 +20,7 @@ type Terminal struct {
 	keyboard *os.File
 	ended    chan struct{}
 
-	mu     sync.Mutex
-	screen strings.Builder
+	screen output.Buffer
 	// read is how much of the screen Expect has passed.
 	read int
 }
@@ -32,7 +32,7 @@ func OnTerminal(t testing.TB, cmd *exec.Cmd) *Terminal {
 	require.NoError(t, err)
 	term := &Terminal{t: t, cmd: cmd, keyboard: keyboard, ended: make(chan struct{})}
 	go func() {
-		_, _ = io.Copy(term, keyboard)
+		_, _ = io.Copy(&term.screen, keyboard)
 		_ = cmd.Wait()
 		close(term.ended)
 	}()
@@ -52,19 +52,8 @@ func (p Person) Terminal(args ...string) *Terminal {
 	return OnTerminal(p.T, p.Command(args...))
 }
 
-// Write adds to the screen.
-func (term *Terminal) Write(data []byte) (int, error) {
-	term.mu.Lock()
-	defer term.mu.Unlock()
-	return term.screen.Write(data)
-}
-
 // Screen is all that the terminal has been sent.
-func (term *Terminal) Screen() string {
-	term.mu.Lock()
-	defer term.mu.Unlock()
-	return term.screen.String()
-}
+func (term *Terminal) Screen() string { return term.screen.String() }
 
 func (term *Terminal) hasEnded() bool {
 	select {
