@@ -88,6 +88,7 @@ func auditOfAPaymentRun(t *testing.T, s *rig.Service, alice, bob rig.Person) {
 	edited := bob.CLI("audit", "verify", "edited.json")
 	assert.Equal(t, 1, edited.Code)
 	assert.Contains(t, edited.Out, "The bundle FAILS verification")
+	assert.Contains(t, edited.Out, "had the status "+string(task.Status))
 }
 
 func auditOfARetry(t *testing.T, s *rig.Service, alice, _ rig.Person) {

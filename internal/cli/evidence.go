@@ -54,7 +54,7 @@ func (s *session) verifyEvidence(path, key string) error {
 	report, err := audit.CheckEvidence(bundle, key)
 	return verdict(report.OK, s.show(report, err, func() {
 		s.sayProblems("The bundle", report.OK, report.Problems)
-		s.say("%s", core.Printable(fmt.Sprintf("Task %s of %s was %s on %s.", report.TaskID, report.Requester, cmp.Or(report.Status, "open"), cell(report.MadeAt))))
+		s.say("%s", core.Printable(fmt.Sprintf("Task %s of %s had the status %s on %s.", report.TaskID, report.Requester, cmp.Or(report.Status, "open"), cell(report.MadeAt))))
 		s.say("%s, %s, %s.", core.Count(report.Counts["events"], "event"), core.Count(report.Counts["calls"], "call"), core.Count(report.Counts["requests"], "request"))
 		s.say("Key %s.", report.Key.Fingerprint)
 		if !report.KeyChecked {
