@@ -2,14 +2,14 @@
 package console
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"embed"
 	"fmt"
-	"html/template"
 	"io/fs"
 	"net/http"
 	"path"
+	"strings"
+	"sync"
 
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
@@ -31,61 +31,64 @@ var pages = []string{
 // noMarkup adds to the service's content policy: the browser itself refuses to turn any text into markup.
 const noMarkup = "require-trusted-types-for 'script'; trusted-types 'none'"
 
-// types are spelled out, because some systems' own tables call a script plain text.
-var types = map[string]string{
-	".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".txt": "text/plain; charset=utf-8",
-	".svg": "image/svg+xml", ".woff2": "font/woff2",
+// served is all that a browser fetches. The types are spelled out, because some systems' own tables call a script plain text.
+var served = []struct {
+	name, contentType string
+	read              func(fs.FS, string) ([]byte, error)
+}{
+	{"main.js", "text/javascript; charset=utf-8", bundle},
+	{"styles/all.css", "text/css; charset=utf-8", func(sources fs.FS, _ string) ([]byte, error) { return concatenate(sources, "styles/*.css") }},
+	{"mark.svg", "image/svg+xml", fs.ReadFile},
+	{"lib/inter.woff2", "font/woff2", fs.ReadFile},
+	{"lib/LICENSES.txt", "text/plain; charset=utf-8", fs.ReadFile},
 }
+
+// site is the console as it is served.
+type site struct {
+	// version is part of each file's address, so a browser can keep the file for good.
+	version  string
+	document []byte
+	files    map[string][]byte
+}
+
+var built = sync.OnceValue(func() site {
+	sources, digest := must(fs.Sub(files, "assets")), sha256.New()
+	s := site{files: map[string][]byte{}}
+	for _, file := range served {
+		s.files[file.name] = must(file.read(sources, file.name))
+		digest.Write(s.files[file.name])
+	}
+	s.version = fmt.Sprintf("%.6x", digest.Sum(nil))
+	s.document = []byte(strings.ReplaceAll(pageSource, "{version}", s.version))
+	return s
+})
 
 // Mount adds the console's pages and files to router.
 func Mount(router *echo.Echo) {
-	assets, version := load()
-	// The address changes with the files, so a browser can keep them for good.
-	base, compress := "/console/"+version+"/", middleware.Gzip()
-	byKind := map[string][]string{}
-	for _, asset := range assets {
-		kind := path.Ext(asset.name)
-		byKind[kind] = append(byKind[kind], asset.name)
-		router.GET(base+asset.name, func(c echo.Context) error {
+	// Neither the service's start nor its first visitor waits for this.
+	go built()
+	compress := middleware.GzipWithConfig(middleware.GzipConfig{Skipper: func(c echo.Context) bool { return path.Ext(c.Path()) == ".woff2" }})
+	for _, file := range served {
+		router.GET("/console/:version/"+file.name, func(c echo.Context) error {
+			if c.Param("version") != built().version {
+				return echo.ErrNotFound
+			}
 			c.Response().Header().Set(echo.HeaderCacheControl, "private, max-age=31536000, immutable")
-			return c.Blob(http.StatusOK, types[kind], asset.data)
+			return c.Blob(http.StatusOK, file.contentType, built().files[file.name])
 		}, compress)
 	}
-
-	var document bytes.Buffer
-	must(template.Must(template.New("page").Parse(pageSource)).Execute(&document, map[string]any{
-		"Base": base, "Scripts": byKind[".js"], "Styles": byKind[".css"],
-	}))
 	for _, page := range pages {
 		router.GET(page, func(c echo.Context) error {
 			c.Response().Header().Add(echo.HeaderContentSecurityPolicy, noMarkup)
-			return c.HTMLBlob(http.StatusOK, document.Bytes())
+			return c.HTMLBlob(http.StatusOK, built().document)
 		})
 	}
 }
 
-type asset struct {
-	name string
-	data []byte
-}
-
-func load() (assets []asset, version string) {
-	digest := sha256.New()
-	must(fs.WalkDir(files, "assets", func(name string, _ fs.DirEntry, err error) error {
-		if err != nil || types[path.Ext(name)] == "" {
-			return err
-		}
-		data, err := files.ReadFile(name)
-		assets = append(assets, asset{name[len("assets/"):], data})
-		digest.Write(append([]byte(name), data...))
-		return err
-	}))
-	return assets, fmt.Sprintf("%.6x", digest.Sum(nil))
-}
-
 // must is for what only a faulty build can make fail.
-func must(err error) {
+func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}
+	return value
 }
