@@ -3,8 +3,10 @@ package api
 import (
 	"context"
 	"net/http"
+	"reflect"
 
 	"countersign/internal/core"
+	"countersign/internal/store"
 	"countersign/internal/tasks"
 )
 
@@ -23,11 +25,12 @@ func (s *server) approvalRoutes() {
 			return s.Tasks.Inbox(ctx, caller, in.TaskID, in.Lines, in.paging())
 		})
 
+	s.api.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[store.StoredRequest](), reflect.TypeFor[core.Request]())
 	route(s, operation(http.MethodGet, "/api/approvals/{id}", "getApproval", "Get a request"),
 		func(ctx context.Context, caller core.Principal, in *struct {
 			ByID
 			WithLines
-		}) (core.Request, error) {
+		}) (store.StoredRequest, error) {
 			return s.Tasks.Request(ctx, caller, in.ID, in.Lines)
 		})
 

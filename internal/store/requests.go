@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 
@@ -25,9 +26,13 @@ func selectRequests(lines bool) string {
 	return headOnly
 }
 
+func requestFields(r *core.Request, lines any) []any {
+	return []any{&r.ID, &r.TaskID, &r.Kind, &r.Status, &r.Requester, &r.Roles, &r.Namespace, &r.Quorum, &r.Digest, &r.Summary,
+		&r.CreatedAt, &r.ExpiresAt, &r.Terms, &r.Votes, lines, &r.LeftOut}
+}
+
 func scanRequest(row pgx.CollectableRow) (r core.Request, err error) {
-	err = row.Scan(&r.ID, &r.TaskID, &r.Kind, &r.Status, &r.Requester, &r.Roles, &r.Namespace, &r.Quorum, &r.Digest, &r.Summary,
-		&r.CreatedAt, &r.ExpiresAt, &r.Terms, &r.Votes, &r.Calls, &r.LeftOut)
+	err = row.Scan(requestFields(&r, &r.Calls)...)
 	return r, err
 }
 
@@ -38,9 +43,18 @@ func NoRequest(id string) error {
 	return core.Errorf(core.CodeNotFound, "there is no request %.60q", id)
 }
 
+// StoredRequest is a request to pass on. Its lines are not decoded, as that would be most of the work.
+type StoredRequest struct {
+	core.Request
+	Calls json.RawMessage `json:"calls"`
+}
+
 // Request returns a request, with its lines or without.
-func (r Reader) Request(ctx context.Context, id string, lines bool) (core.Request, error) {
-	request, err := one(ctx, r, scanRequest, selectRequests(lines)+`WHERE r.id = $1`, id)
+func (r Reader) Request(ctx context.Context, id string, lines bool) (StoredRequest, error) {
+	request, err := one(ctx, r, func(row pgx.CollectableRow) (stored StoredRequest, err error) {
+		err = row.Scan(requestFields(&stored.Request, (*[]byte)(&stored.Calls))...)
+		return stored, err
+	}, selectRequests(lines)+`WHERE r.id = $1`, id)
 	if errors.Is(err, ErrMissing) {
 		return request, NoRequest(id)
 	}
@@ -49,7 +63,9 @@ func (r Reader) Request(ctx context.Context, id string, lines bool) (core.Reques
 
 // RequestHead returns a request without its lines.
 func (r Reader) RequestHead(ctx context.Context, id string) (core.Request, error) {
-	return r.Request(ctx, id, false)
+	stored, err := r.Request(ctx, id, false)
+	stored.Request.Calls = []core.Line{}
+	return stored.Request, err
 }
 
 // Requests lists all of a task's requests, oldest first.

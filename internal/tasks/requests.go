@@ -29,12 +29,12 @@ func (s *Service) Awaited(ctx context.Context, caller core.Principal, id string)
 }
 
 // Request returns a request of a task that the caller may see.
-func (s *Service) Request(ctx context.Context, caller core.Principal, id string, lines bool) (core.Request, error) {
+func (s *Service) Request(ctx context.Context, caller core.Principal, id string, lines bool) (store.StoredRequest, error) {
 	request, err := s.store.Request(ctx, id, lines)
 	if err != nil {
 		return request, err
 	}
-	return request, s.maySee(ctx, caller, request)
+	return request, s.maySee(ctx, caller, request.Request)
 }
 
 func (s *Service) maySee(ctx context.Context, caller core.Principal, request core.Request) error {

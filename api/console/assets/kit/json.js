@@ -4,11 +4,27 @@
 /** Whether this browser can do that. */
 export const keepsDigits = "rawJSON" in JSON;
 
-/** @param {string} text @returns {any} */
+/** A stretch of JSON with no number outside its strings, and the number after it. Its stack stays small however long the text is. */
+const upToNumber = /((?:"[^"\\]*"|"[^]*?(?<!\\)(?:\\\\)*"|[^"\d-]+){0,100})([\d-][\d.eE+-]*)?/gy;
+
+/**
+ * A reviver could do this, but takes several times as long. Each number that must stay as text is parsed as its place
+ * in a list, plus a half. No other fraction is left, so nothing can be mistaken for one.
+ * @param {string} text @returns {any}
+ */
 export function parse(text) {
+  /** @type {unknown[]} */
+  const exact = [];
+  const marked = text.replace(upToNumber, (whole, before, number = "0") =>
+    (/^(0|-?[1-9]\d{0,14})$/.test(number) ? whole : before + (exact.push(JSON.rawJSON(number)) - 0.5)));
+  /** @param {any} value */
+  const restore = (value) => {
+    if (typeof value === "number") return Number.isInteger(value) ? value : exact[value - 0.5];
+    if (typeof value === "object") for (const key in value) if (typeof value[key] !== "string") value[key] = restore(value[key]);
+    return value;
+  };
   // eslint-disable-next-line no-restricted-properties
-  return JSON.parse(text, (/** @type {string} */ _, /** @type {unknown} */ value, /** @type {{source: string}} */ { source }) =>
-    typeof value === "number" && !/^(0|-?[1-9]\d{0,14})$/.test(source) ? JSON.rawJSON(source) : value);
+  return restore(JSON.parse(marked));
 }
 
 /** @param {unknown} value */

@@ -23,9 +23,10 @@ export const isInvented = (line) => Object.values(line.origins ?? {}).includes("
 
 /** @param {Row[]} rows @returns {Place[]} */
 const placesIn = (rows) => /** @type {const} */ (["show", "args"]).flatMap((part) => {
-  const names = [...new Set(rows.flatMap((row) => Object.keys(row.line[part] ?? {})))];
+  const names = /** @type {Set<string>} */ (new Set());
+  for (const { line } of rows) for (const name in line[part]) names.add(name);
   const isKey = (/** @type {string} */ name) => Number(rows[0].line.origins?.[name] === "countersign");
-  return names.length > MAX_COLUMNS ? [{ part }] : names.sort((a, b) => isKey(a) - isKey(b)).map((name) => ({ part, name }));
+  return names.size > MAX_COLUMNS ? [{ part }] : [...names].sort((a, b) => isKey(a) - isKey(b)).map((name) => ({ part, name }));
 });
 
 /** @param {string} text */

@@ -13,10 +13,13 @@ export function RequestPage({ id }) {
   /** @type {API.Loaded<API.Request>} */
   const loaded = useLoad(url`/api/approvals/${id}`);
   const request = loaded.data;
+  // The head comes long before the lines of a large run, and the rest loads meanwhile.
+  /** @type {API.Loaded<API.Request>} */
+  const { data: head = request } = useLoad(url`/api/approvals/${id}?lines=false`);
   /** @type {API.Loaded<API.Task>} */
-  const { data: task } = useLoad(request && url`/api/tasks/${request.task_id}`);
+  const { data: task } = useLoad(head && url`/api/tasks/${head.task_id}`);
   /** @type {API.Loaded<API.Page<API.Request>>} */
-  const { data: mine, error } = useLoad(request && url`/api/approvals?lines=false&task_id=${request.task_id}`);
+  const { data: mine, error } = useLoad(head && url`/api/approvals?lines=false&task_id=${head.task_id}`);
   useFollow(task && isOpen(task.status) && task.id, task?.last_event_id ?? 0);
   if (!request) return html`<${Pending} title=${t("Request")} loaded=${loaded} />`;
 

@@ -17,10 +17,11 @@ export const originIn = (origin) => t(origins.get(origin) ?? "from {tool}", { to
 
 /** The origin of most values, which is said once so that the others stand out. It is never the model. @param {API.Line[]} lines */
 export function usualOrigin(lines) {
-  const uses = Map.groupBy(lines.flatMap((line) => Object.values(line.origins ?? {})), (origin) => origin);
+  const uses = /** @type {Map<string, number>} */ (new Map());
+  for (const { origins = {} } of lines) for (const origin of Object.values(origins)) uses.set(origin, (uses.get(origin) ?? 0) + 1);
   uses.delete("model");
   uses.delete("countersign");
-  return lines.length > 1 ? [...uses.values()].sort((a, b) => b.length - a.length)[0]?.[0] : undefined;
+  return lines.length > 1 ? [...uses].sort(([, a], [, b]) => b - a)[0]?.[0] : undefined;
 }
 
 /** @param {API.Line} line @param {Place} place */
