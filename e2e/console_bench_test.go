@@ -10,22 +10,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"countersign/internal/core"
-	"countersign/internal/testkit/browser"
 	"countersign/internal/testkit/modeltest"
 	"countersign/internal/testkit/rig"
 )
 
-// consoleFill stores 100,000 copies of a real task, each with its two requests, their votes, a call and a conversation.
+// consoleFill stores n copies of a real task, each with its two requests, their votes, a call and a conversation.
 // Alice has every other one, in 50 namespaces. The rest are replays of a learned skill.
 // One in 100 has failed, and one in 50 has left a request open.
-func consoleFill(b *testing.B, db rig.Database, task core.Task, skill string) {
+func consoleFill(b *testing.B, db rig.Database, n int, task core.Task, skill string) {
 	const copyID = `'00000000-0000-7000-8000-' || lpad(i::text, 12, '0')`
 	const whose = `CASE WHEN i % 2 = 0 THEN 'alice' ELSE 'clerk' || i % 97 END`
 	const where = `'` + rig.Finance + `/unit/u' || i / 2 % 50`
 	for _, copies := range []struct{ table, of, changes string }{
 		{"tasks", "id = $1", `'id', ` + copyID + `, 'requester', ` + whose + `, 'namespace', ` + where +
 			`, 'skill', CASE WHEN i % 2 = 0 THEN '' ELSE '` + skill + `' END` +
-			`, 'status', CASE WHEN i % 100 = 0 THEN 'failed' ELSE 'succeeded' END, 'created_at', now() - (100000 - i) * interval '5 min', 'ended_at', now() - (100000 - i) * interval '5 min'`},
+			`, 'status', CASE WHEN i % 100 = 0 THEN 'failed' ELSE 'succeeded' END, 'created_at', now() - ($2 - i) * interval '5 min', 'ended_at', now() - ($2 - i) * interval '5 min'`},
 		{"requests", "task_id = $1", `'id', ` + copyID + ` || kind, 'task_id', ` + copyID + `, 'requester', ` + whose + `, 'namespace', ` + where +
 			`, 'status', CASE WHEN i % 50 = 0 AND kind = 'approve' THEN 'open' ELSE status END`},
 		{"votes", "i % 50 <> 0 AND request_id IN (SELECT id FROM requests WHERE task_id = $1)",
@@ -35,8 +34,8 @@ func consoleFill(b *testing.B, db rig.Database, task core.Task, skill string) {
 	} {
 		rig.Query[string](b, db, fmt.Sprintf(`INSERT INTO %[1]s SELECT (copied).* FROM (
 			SELECT json_populate_record(original, json_build_object(%[3]s)) AS copied
-			FROM %[1]s original, generate_series(1, 100000) i WHERE %[2]s OFFSET 0) copies`,
-			copies.table, copies.of, copies.changes), task.ID)
+			FROM %[1]s original, generate_series(1, $2::int) i WHERE %[2]s OFFSET 0) copies`,
+			copies.table, copies.of, copies.changes), task.ID, n)
 	}
 	rig.Query[string](b, db, `VACUUM ANALYZE`)
 }
@@ -55,24 +54,6 @@ func consoleMedian(b *testing.B, name string, measure func() time.Duration) {
 	})
 }
 
-// timed runs a script, and returns the time until a frame is drawn in which a condition holds.
-func (tab consoleTab) timed(act, condition string) time.Duration {
-	return time.Duration(browser.Eval[float64](tab.Page, fmt.Sprintf(`new Promise(done => {
-		const began = performance.now(), $ = selector => document.querySelector(selector);
-		const look = () => requestAnimationFrame(() => (%s) ? setTimeout(() => done((performance.now() - began) * 1e6)) : look());
-		%s; look() })`, condition, act)))
-}
-
-// consoleMoving is the script that goes to a page as a link does.
-func consoleMoving(path string) string {
-	return fmt.Sprintf(`history.pushState(null, "", %q); dispatchEvent(new Event("popstate"))`, path)
-}
-
-func (tab consoleTab) timeOpening(path, selector string) time.Duration {
-	tab.timed(consoleMoving("/schedules"), `$(".empty") && $("h1").innerText === "Schedules"`)
-	return tab.timed(consoleMoving(path), fmt.Sprintf(`$(%q) && !$(".loading")`, selector))
-}
-
 func BenchmarkConsoleStored(b *testing.B) {
 	db := rig.NewDatabase(b)
 	d := newConsoleDesk(b, db.Table())
@@ -83,7 +64,7 @@ func BenchmarkConsoleStored(b *testing.B) {
 	task := rig.List[core.Task](alice, "/api/tasks")[0]
 	alice.Decide(task, core.KindConfirm, core.DecisionApprove)
 	request := bob.Decide(task, core.KindApprove, core.DecisionApprove)
-	consoleFill(b, db, alice.Await(task, core.StatusSucceeded), consoleTeach(alice).Skill)
+	consoleFill(b, db, 100_000, alice.Await(task, core.StatusSucceeded), consoleTeach(alice).Skill)
 	require.Greater(b, rig.Query[int](b, db, `SELECT count(*) FROM tasks`)[0], 100_000)
 	admin.Do(http.MethodPut, "/api/admin/quota", `{"namespace": "`+rig.Finance+`", "daily_tool_calls": 1000000}`)
 
@@ -122,11 +103,11 @@ func BenchmarkConsoleStored(b *testing.B) {
 		for _, page := range visit.pages {
 			consoleMedian(b, "page/"+page[0], func() time.Duration { return tab.timeOpening(page[1], page[2]) })
 		}
-		consoleMedian(b, "reload/"+visit.pages[0][0], func() time.Duration {
-			tab.visit(visit.pages[0][1])
-			tab.timed("", fmt.Sprintf(`$(%q)`, visit.pages[0][2]))
-			return time.Duration(browser.Eval[float64](tab.Page, `performance.now() * 1e6`))
-		})
+		for _, page := range visit.pages {
+			consoleMedian(b, "reload/"+page[0], func() time.Duration { return tab.timeLoading(page[1], page[2]) })
+		}
+		first := visit.pages[0]
+		consoleMedian(b, "first visit/"+first[0], func() time.Duration { tab.ClearCache(); return tab.timeLoading(first[1], first[2]) })
 		tab.Go("about:blank")
 	}
 }
@@ -136,7 +117,7 @@ func BenchmarkConsoleLines(b *testing.B) {
 	alice, bob := d.Pair(b)
 	path := "/requests/" + bob.Request(alice.Run(consoleRun(10_000)...), core.KindApprove).ID
 	tab := d.open(bob, "/schedules")
-	consoleMedian(b, "open", func() time.Duration { return tab.timeOpening(path, "tbody") })
+	consoleMedian(b, "open", func() time.Duration { return tab.timeOpening(path, ".decide") })
 	const first = `$("tbody tr").innerText`
 	change := func(name, act string) {
 		consoleMedian(b, name, func() time.Duration { return tab.timed(`window.before = `+first+`; `+act, first+` !== window.before`) })

@@ -4,7 +4,9 @@ import (
 	"path/filepath"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 )
@@ -14,6 +16,17 @@ func (p *Page) Offline(offline bool) {
 	p.T.Helper()
 	rule := &network.Conditions{Offline: offline, DownloadThroughput: -1, UploadThroughput: -1}
 	Run(p, command(network.EmulateNetworkConditionsByRule, network.EmulateNetworkConditionsByRuleParams{MatchedNetworkConditions: []*network.Conditions{rule}}))
+}
+
+// ClearCache makes the browser fetch every file again.
+func (p *Page) ClearCache() { Run(p, command(network.ClearBrowserCache, cdp.Empty{})) }
+
+// GoWith is Go with a script that runs before the page's own.
+func (p *Page) GoWith(address, script string) {
+	p.T.Helper()
+	added := Run(p, command(page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: script}))
+	p.Go(address)
+	Run(p, command(page.RemoveScriptToEvaluateOnNewDocument, page.RemoveScriptToEvaluateOnNewDocumentParams(added)))
 }
 
 // Upload picks a file in a field.
