@@ -79,7 +79,7 @@ func (e *examination) stores(ctx context.Context, dataDir string) {
 	if url := e.cfg.Database.URL; url != "" {
 		e.add("Postgres", "it answers", store.Reach(ctx, url))
 	} else {
-		programs, err := postgres.FindFor(PostgresDir(dataDir))
+		programs, err := postgres.Find(PostgresDir(dataDir))
 		e.add("Postgres", "private, from "+programs, err)
 	}
 	if settings := e.cfg.Temporal; settings.Address != "" {

@@ -27,7 +27,7 @@ func Load(ctx context.Context, dir, database string, in io.Reader) error {
 }
 
 func runClient(ctx context.Context, dir, database string, in io.Reader, out io.Writer, program string, args ...string) error {
-	binDir, err := FindFor(dir)
+	binDir, err := Find(dir)
 	if err != nil {
 		return err
 	}

@@ -16,18 +16,9 @@ const (
 	oldestVersion = 13
 )
 
-// Find returns the folder of the newest usable Postgres on this machine, which a first start would use.
-// If there is none, the error says how to install one.
-func Find() (binDir string, err error) {
-	as, err := accountFor("")
-	if err != nil {
-		return "", err
-	}
-	return find(context.Background(), as, noData)
-}
-
-// FindFor is Find for the major version that wrote the data in dir, if there is any.
-func FindFor(dir string) (binDir string, err error) {
+// Find returns the folder of the Postgres that wrote the data in dir or, with no data, of the newest
+// usable one on this machine. If there is none, the error says how to install one.
+func Find(dir string) (binDir string, err error) {
 	major, err := dataVersion(dir)
 	if err != nil {
 		return "", err

@@ -29,14 +29,14 @@ func TestFindPrefersTheVersionOfTheDataAndThenTheNewest(t *testing.T) {
 	t.Setenv("PATH", older)
 	t.Setenv("CONDA_PREFIX", conda)
 
-	found, err := Find()
+	found, err := Find(t.TempDir())
 	require.NoError(t, err)
 	assert.Equal(t, newer, found)
 
 	dir := t.TempDir()
 	require.NoError(t, os.MkdirAll(filepath.Join(dir, homeName, dataName), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, homeName, dataName, "PG_VERSION"), []byte("98\n"), 0o600))
-	found, err = FindFor(dir)
+	found, err = Find(dir)
 	require.NoError(t, err)
 	assert.Equal(t, older, found)
 }
@@ -48,7 +48,7 @@ func TestFindDoesNotLookPastTheChosenFolder(t *testing.T) {
 		"relative/to/a/dir/": binVariable + " must be an absolute path",
 	} {
 		t.Setenv(binVariable, chosen)
-		_, err := Find()
+		_, err := Find(t.TempDir())
 		assert.ErrorContains(t, err, reason)
 	}
 }
