@@ -20,7 +20,7 @@ const (
 
 	maxBody = 1 << 20
 	// maxListBody is for the routes that carry a whole payment run.
-	maxListBody = core.MaxBody
+	maxListBody = core.MaxListBody
 	bodyTimeout = time.Minute
 )
 

@@ -29,11 +29,11 @@ func (s *session) readText(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer source.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), core.MaxBody+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), core.MaxListBody+1))
 	if err != nil {
 		return nil, usage("read %s: %v", path, err)
-	} else if len(text) > core.MaxBody {
-		return nil, usage("%s is over the limit of %d MiB", path, core.MaxBody>>20)
+	} else if len(text) > core.MaxListBody {
+		return nil, usage("%s is over the limit of %d MiB", path, core.MaxListBody>>20)
 	}
 	return text, nil
 }

@@ -31,7 +31,7 @@ const (
 	// leastRetention is how far back a request looks for the same call in another task.
 	leastRetention = 24 * time.Hour
 	// leastBodiesMB is the largest body that a route takes.
-	leastBodiesMB = core.MaxBody >> 20
+	leastBodiesMB = core.MaxListBody >> 20
 )
 
 func (r *reader) checkOperations() {

@@ -144,5 +144,5 @@ type Round struct {
 	At time.Time
 }
 
-// MaxBody is the largest body that the API takes: that of a whole payment run.
-const MaxBody = 32 << 20
+// MaxListBody is the largest body that the API takes: that of a whole payment run.
+const MaxListBody = 32 << 20
