@@ -28,7 +28,8 @@ func serve(ctx context.Context) error {
 	}
 	connected, err := client.DialContext(ctx, client.Options{
 		HostPort: server.Address, Namespace: namespace,
-		ConnectionOptions: client.ConnectionOptions{TLS: server.TLS}, Logger: sdklog.NewStructuredLogger(logger),
+		ConnectionOptions: client.ConnectionOptions{TLS: server.TLS, GrpcCompression: &client.GrpcCompressionNone{}},
+		Logger:            sdklog.NewStructuredLogger(logger),
 	})
 	if err != nil {
 		return err

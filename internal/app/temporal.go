@@ -67,7 +67,9 @@ func DialTemporal(ctx context.Context, settings config.Temporal, logger *slog.Lo
 func dial(ctx context.Context, address, namespace string, secure *tls.Config, credentials client.Credentials, logger *slog.Logger) (client.Client, error) {
 	connected, err := client.DialContext(ctx, client.Options{
 		HostPort: address, Namespace: namespace, Credentials: credentials,
-		ConnectionOptions: client.ConnectionOptions{TLS: secure}, Logger: log.NewStructuredLogger(quieter(logger)),
+		// Histories hold only ids, which are not worth compressing.
+		ConnectionOptions: client.ConnectionOptions{TLS: secure, GrpcCompression: &client.GrpcCompressionNone{}},
+		Logger:            log.NewStructuredLogger(quieter(logger)),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("connect to Temporal at %s: %w", address, err)

@@ -108,6 +108,15 @@ func settings() dynamicconfig.StaticClient {
 		dynamicconfig.FrontendMaxNamespaceVisibilityRPSPerInstance.Key(): 100,
 		dynamicconfig.TransferProcessorMaxPollRPS.Key():                  100,
 
+		// Lists may lag by a second, and so a workflow that is over by then is written to them once, not twice.
+		dynamicconfig.VisibilityProcessorMaxPollRPS.Key(): 1,
+		dynamicconfig.VisibilityTaskBatchSize.Key():       1000,
+
+		// Payloads are never stored outside, and no other host could take over from one that looks unhealthy.
+		dynamicconfig.ExternalPayloadsEnabled.Key():                   false,
+		dynamicconfig.PersistenceHealthSignalAggregationEnabled.Key(): false,
+		dynamicconfig.HistoryHealthSignalMetricsEnabled.Key():         false,
+
 		// The namespace is written before the server starts.
 		dynamicconfig.NamespaceCacheRefreshInterval.Key(): time.Minute,
 

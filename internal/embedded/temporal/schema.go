@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/blang/semver/v4"
 	"github.com/jackc/pgx/v5"
@@ -100,8 +99,7 @@ func (s schema) apply(ctx context.Context, tx pgx.Tx, m migration) error {
 		if err != nil {
 			return err
 		}
-		// A transaction cannot build an index concurrently, and no server is running that would need it to.
-		if _, err := tx.Exec(ctx, strings.ReplaceAll(string(script), "INDEX CONCURRENTLY", "INDEX")); err != nil {
+		if _, err := tx.Exec(ctx, fitIndexCommands(string(script))); err != nil {
 			return err
 		}
 	}

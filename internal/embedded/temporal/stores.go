@@ -33,7 +33,12 @@ func openStores(ctx context.Context, database *pgxpool.Config) (*stores, error) 
 		main.pool.Close()
 		return nil, err
 	}
-	return &stores{main: main, visibility: visibility}, nil
+	both := &stores{main: main, visibility: visibility}
+	if err := dropSpareIndexes(ctx, visibility); err != nil {
+		both.close()
+		return nil, fmt.Errorf("prepare the schema %s: %w", visibilitySchema.name, err)
+	}
+	return both, nil
 }
 
 func (s *stores) close() {
