@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,11 +24,19 @@ func callFields(c *core.Call) []any {
 	}
 }
 
+func scanCall(row pgx.CollectableRow) (*core.Call, error) {
+	call := &core.Call{}
+	return call, row.Scan(callFields(call)...)
+}
+
 func (tx *TaskTx) calls(ctx context.Context, where string, args ...any) ([]*core.Call, error) {
-	return many(ctx, tx.Reader, func(row pgx.CollectableRow) (*core.Call, error) {
-		call := &core.Call{}
-		return call, row.Scan(callFields(call)...)
-	}, `SELECT `+callColumns+` FROM calls WHERE task_id = $1 AND `+where, append([]any{tx.Task.ID}, args...)...)
+	return many(ctx, tx.Reader, scanCall, `SELECT `+callColumns+` FROM calls WHERE task_id = $1 AND `+where, append([]any{tx.Task.ID}, args...)...)
+}
+
+// oneCall is a FROM item that finds a call by its key, for each row before it. With a join or with ANY, a plan that
+// was made while tasks were small would read all of a task's calls.
+func oneCall(columns, task, n string) string {
+	return `LATERAL (SELECT ` + columns + ` FROM calls WHERE task_id = ` + task + ` AND n = ` + n + ` LIMIT 1) found`
 }
 
 // AddCalls enters the calls of one step in the ledger, numbering them and binding each to its content.
@@ -66,15 +75,14 @@ func (tx *TaskTx) SaveCalls(calls []*core.Call, results map[int]json.RawMessage)
 	for _, call := range calls {
 		tx.noteProposed(call)
 	}
-	// The order holds each lookup to the primary key. Through calls_by_step, it would read all of the task's calls.
 	tx.exec(`UPDATE calls c SET status = u.status, note = u.note, findings = u.findings::json, attempt = u.attempt, tries = u.tries,
 			in_doubt = u.in_doubt, deadline = u.deadline, retry_at = u.retry_at, result = coalesce(u.result, c.result),
 			requests = string_to_array(u.requests, ' '), once_key = nullif(u.once_key, ''), ties = u.ties::json
 		FROM unnest($2::int[], $3::text[], $4::text[], $5::text[], $6::int[], $7::int[], $8::bool[], $9::timestamptz[], $10::timestamptz[], $11::bytea[],
 				$12::text[], $13::text[], $14::text[])
 			AS u (n, status, note, findings, attempt, tries, in_doubt, deadline, retry_at, result, requests, once_key, ties),
-			LATERAL (SELECT ctid, n FROM calls WHERE task_id = $1 AND n >= u.n ORDER BY n LIMIT 1) found
-		WHERE c.ctid = found.ctid AND found.n = u.n`,
+			`+oneCall("ctid", "$1", "u.n")+`
+		WHERE c.ctid = found.ctid`,
 		tx.Task.ID,
 		column(calls, func(c *core.Call) int { return c.N }),
 		column(calls, func(c *core.Call) string { return string(c.Status) }),
@@ -125,9 +133,10 @@ func (tx *TaskTx) Announce(call *core.Call) {
 	tx.Emit(core.EventCall, core.CallEvent{ID: call.ID(), Tool: call.Tool, Status: call.Status, Note: call.Note})
 }
 
-// CallsByNumber returns those of the numbered calls that exist.
+// CallsByNumber returns those of the numbered calls that exist, in order.
 func (tx *TaskTx) CallsByNumber(ctx context.Context, numbers []int) ([]*core.Call, error) {
-	return tx.calls(ctx, `n = ANY ($2) ORDER BY n`, numbers)
+	return many(ctx, tx.Reader, scanCall, `SELECT found.* FROM unnest($2::int[]) wanted, `+oneCall(callColumns, "$1", "wanted"),
+		tx.Task.ID, slices.Compact(slices.Sorted(slices.Values(numbers))))
 }
 
 // CallsIn returns the task's calls that are in any of statuses, in order.
@@ -180,10 +189,10 @@ func scanOutcome(row pgx.CollectableRow) (outcome Outcome, err error) {
 // Outcomes returns up to limit calls of a task, after the one numbered after. It returns fewer
 // once their results pass 32 MiB.
 func (r Reader) Outcomes(ctx context.Context, taskID string, after, limit int) ([]Outcome, error) {
-	return r.outcomes(ctx, taskID, `n = ANY (ARRAY(SELECT n FROM (
+	return r.outcomes(ctx, taskID, `n > $2 AND n <= (SELECT max(n) FROM (
 			SELECT n, sum(octet_length(result)) OVER (ORDER BY n ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS earlier
 			FROM calls WHERE task_id = $1 AND n > $2 ORDER BY n LIMIT $3) sized
-		WHERE coalesce(earlier, 0) < 32 << 20)) ORDER BY n`, after, limit)
+		WHERE coalesce(earlier, 0) < 32 << 20) ORDER BY n`, after, limit)
 }
 
 // StepOutcomes returns the calls of a step of the current round.
@@ -245,11 +254,11 @@ func (tx *TaskTx) Twins(ctx context.Context, calls []*core.Call) ([]Twin, error)
 				AND task_id || '' <> $1 AND (step NOT LIKE '%:undo' OR attempt > 0) AND status NOT IN ('skipped', 'denied', 'not_sent', 'failed')
 			ORDER BY created_at DESC LIMIT 1) twin
 		UNION ALL
-		SELECT own.n, $1, twin.n, twin.status, own.undo AND own.round = twin.round FROM (
+		SELECT own.n, $1, found.n, found.status, own.undo AND own.round = found.round FROM (
 			SELECT n, round, step LIKE '%:undo' AS undo,
 				max(n) FILTER (WHERE status <> 'not_sent' AND (step NOT LIKE '%:undo' OR attempt > 0))
 					OVER (PARTITION BY fingerprint ORDER BY n ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS earlier
 			FROM calls WHERE task_id = $1 AND risk <> 'read') own,
-			LATERAL (SELECT n, round, status FROM calls WHERE task_id = $1 AND n = own.earlier LIMIT 1) twin`,
+			`+oneCall("n, round, status", "$1", "own.earlier"),
 		tx.Task.ID, column(calls, func(c *core.Call) int { return c.N }), column(calls, func(c *core.Call) string { return c.Fingerprint }), tx.Now)
 }

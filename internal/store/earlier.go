@@ -105,7 +105,8 @@ func (tx *TaskTx) EarlierResults(ctx context.Context) ([]Outcome, error) {
 		kept AS (
 			SELECT task_id, n, traced FROM made WHERE traced
 			UNION ALL (SELECT DISTINCT ON (tool) task_id, n, traced FROM made WHERE NOT traced))
-		SELECT `+callColumns+`, CASE WHEN traced THEN result ELSE '{}' END FROM calls JOIN kept USING (task_id, n) ORDER BY task_id, n`,
+		SELECT found.* FROM kept, `+oneCall(callColumns+`, CASE WHEN traced THEN result ELSE '{}' END`, "kept.task_id", "kept.n")+`
+		ORDER BY kept.task_id, kept.n`,
 		tx.Task.Progress.Conversation, tx.Task.ID, tracedCalls, tracedBytes)
 }
 
