@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,6 +21,11 @@ const (
 // Advance takes a task as far as it can go without a model or a tool, and says what is next.
 // It is one transaction, so a task is never left between two of its stages.
 func (a *Activities) Advance(ctx context.Context, ask core.Advance) (core.Next, error) {
+	if ask.First {
+		if next, err := a.open(ctx, ask.TaskID); next != nil || err != nil {
+			return *cmp.Or(next, &core.Next{}), err
+		}
+	}
 	var next core.Next
 	err := a.store.WithTask(ctx, ask.TaskID, func(tx *store.TaskTx) (err error) {
 		next, err = a.look(ctx, tx, ask.Busy)

@@ -48,6 +48,22 @@ func (a *Activities) follow(ctx context.Context, tx *store.TaskTx, work core.Wor
 	return f, err
 }
 
+// open follows through from the submission of a task with a brief plan. It returns nil for any other.
+func (a *Activities) open(ctx context.Context, taskID string) (*core.Next, error) {
+	// Whatever keeps the plan from being read, the ordinary look will meet too.
+	if script, _ := a.script(ctx, a.store.Reader, taskID, 0); script == nil || !script.brief {
+		return nil, nil
+	}
+	var watched atomic.Bool
+	watched.Store(true)
+	var followed followThrough
+	err := a.store.WithClaim(ctx, taskID, func(tx *store.TaskTx) (err error) {
+		followed, err = a.follow(ctx, tx, core.Work{TaskID: taskID}, &watched)
+		return err
+	})
+	return followed.settle(err), err
+}
+
 // settle acts on how the transaction ended. If it failed, its commit may still have gone through unheard.
 func (f followThrough) settle(failure error) *core.Next {
 	switch s := f.ahead; {

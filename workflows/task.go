@@ -104,7 +104,7 @@ func (t *task) advance(ctx workflow.Context) (next core.Next, err error) {
 			return next, err
 		}
 	}
-	err = keepBooks(ctx, core.ActivityAdvance, core.Advance{TaskID: t.id, Busy: slices.Clone(t.busy)}, &next)
+	err = keepBooks(ctx, core.ActivityAdvance, core.Advance{TaskID: t.id, Busy: slices.Clone(t.busy), First: t.looks == 1}, &next)
 	if err != nil && !t.aborted {
 		t.broken = true
 		return t.advance(ctx)

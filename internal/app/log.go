@@ -3,13 +3,14 @@ package app
 import (
 	"context"
 	"log/slog"
+	"slices"
 )
 
 func maskedLogger(handler slog.Handler, mask func(string) string) *slog.Logger {
 	if handler == nil {
 		return slog.New(slog.DiscardHandler)
 	}
-	return slog.New(masking{handler, mask, slog.LevelDebug})
+	return slog.New(masking{Handler: handler, hide: mask, floor: slog.LevelDebug})
 }
 
 // quieter drops what a library logs below a warning.
@@ -22,6 +23,8 @@ type masking struct {
 	slog.Handler
 	hide  func(string) string
 	floor slog.Level
+	// attrs wait for a record, as Temporal's SDK makes several loggers for each task, and seldom writes to one.
+	attrs []slog.Attr
 }
 
 func (m masking) Enabled(ctx context.Context, level slog.Level) bool {
@@ -34,20 +37,24 @@ func (m masking) Handle(ctx context.Context, record slog.Record) error {
 		masked.AddAttrs(m.mask(attr))
 		return true
 	})
-	return m.Handler.Handle(ctx, masked)
+	return m.inner().Handle(ctx, masked)
 }
 
 func (m masking) WithAttrs(attrs []slog.Attr) slog.Handler {
-	masked := make([]slog.Attr, len(attrs))
-	for i, attr := range attrs {
-		masked[i] = m.mask(attr)
-	}
-	m.Handler = m.Handler.WithAttrs(masked)
+	m.attrs = slices.Concat(m.attrs, attrs)
 	return m
 }
 
+func (m masking) inner() slog.Handler {
+	masked := make([]slog.Attr, len(m.attrs))
+	for i, attr := range m.attrs {
+		masked[i] = m.mask(attr)
+	}
+	return m.Handler.WithAttrs(masked)
+}
+
 func (m masking) WithGroup(name string) slog.Handler {
-	m.Handler = m.Handler.WithGroup(name)
+	m.Handler, m.attrs = m.inner().WithGroup(name), nil
 	return m
 }
 

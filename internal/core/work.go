@@ -42,6 +42,8 @@ type Advance struct {
 	TaskID string `json:"task_id"`
 	// Busy are the keys of the work under way.
 	Busy []string `json:"busy,omitempty"`
+	// First is true if the workflow has only just started.
+	First bool `json:"first,omitempty"`
 }
 
 // Next is what a task should do now.

@@ -66,8 +66,8 @@ func (r Reader) EachAudit(ctx context.Context, first, last, limit int64, visit f
 // AtOneMoment runs read on the database as it is now, whatever commits meanwhile.
 func (s *Store) AtOneMoment(ctx context.Context, read func(Reader) error) error {
 	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
-		// The first statement fixes the moment.
-		if _, err := tx.Exec(ctx, `SELECT 1`); err != nil {
+		// The first query fixes the moment. A reader holds up nobody, so it may take its time.
+		if _, err := tx.Exec(ctx, `SELECT set_config('idle_in_transaction_session_timeout', '0', true)`); err != nil {
 			return err
 		}
 		return read(Reader{store: s, run: func(ctx context.Context, read func(pgx.Rows) error, sql string, args []any) error {

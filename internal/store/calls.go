@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -39,100 +37,6 @@ func oneCall(columns, task, n string) string {
 	return `LATERAL (SELECT ` + columns + ` FROM calls WHERE task_id = ` + task + ` AND n = ` + n + ` LIMIT 1) found`
 }
 
-// AddCalls enters the calls of one step in the ledger, numbering them and binding each to its content.
-func (tx *TaskTx) AddCalls(calls []*core.Call) {
-	if len(calls) == 0 {
-		return
-	}
-	for _, call := range calls {
-		tx.Task.Progress.Calls++
-		call.TaskID, call.N, call.Round = tx.Task.ID, tx.Task.Progress.Calls, tx.Task.Progress.Round
-		call.Digest = call.ContentDigest()
-		tx.noteProposed(call)
-	}
-	first := calls[0]
-	tx.exec(`INSERT INTO calls (task_id, round, step, tool, pin, risk, created_at, n, args, digest, fingerprint, status, note, ties)
-		SELECT $1, $2, $3, $4, $5, $6, $7, n, args::json, digest, fingerprint, status, '', ties::json
-		FROM unnest($8::int[], $9::text[], $10::text[], $11::text[], $12::text[], $13::text[]) AS c (n, args, digest, fingerprint, status, ties)`,
-		tx.Task.ID, first.Round, first.Step, first.Tool, first.Pin, first.Risk, tx.Now,
-		column(calls, func(c *core.Call) int { return c.N }),
-		column(calls, func(c *core.Call) string { return string(c.Args) }),
-		column(calls, func(c *core.Call) string { return c.Digest }),
-		column(calls, func(c *core.Call) string { return c.Fingerprint }),
-		column(calls, func(c *core.Call) string { return string(c.Status) }),
-		column(calls, func(c *core.Call) string { return tx.json(c.Ties) }))
-}
-
-func (tx *TaskTx) noteProposed(call *core.Call) {
-	tx.Task.Progress.Proposed = tx.Task.Progress.Proposed || call.Status == core.CallProposed
-}
-
-// SaveCalls writes the fields of calls that may change, and the results of those that have a new one.
-func (tx *TaskTx) SaveCalls(calls []*core.Call, results map[int]json.RawMessage) {
-	if len(calls) == 0 {
-		return
-	}
-	for _, call := range calls {
-		tx.noteProposed(call)
-	}
-	tx.exec(`UPDATE calls c SET status = u.status, note = u.note, findings = u.findings::json, attempt = u.attempt, tries = u.tries,
-			in_doubt = u.in_doubt, deadline = u.deadline, retry_at = u.retry_at, result = coalesce(u.result, c.result),
-			requests = string_to_array(u.requests, ' '), once_key = nullif(u.once_key, ''), ties = u.ties::json
-		FROM unnest($2::int[], $3::text[], $4::text[], $5::text[], $6::int[], $7::int[], $8::bool[], $9::timestamptz[], $10::timestamptz[], $11::bytea[],
-				$12::text[], $13::text[], $14::text[])
-			AS u (n, status, note, findings, attempt, tries, in_doubt, deadline, retry_at, result, requests, once_key, ties),
-			`+oneCall("ctid", "$1", "u.n")+`
-		WHERE c.ctid = found.ctid`,
-		tx.Task.ID,
-		column(calls, func(c *core.Call) int { return c.N }),
-		column(calls, func(c *core.Call) string { return string(c.Status) }),
-		column(calls, func(c *core.Call) string { return c.Note }),
-		column(calls, func(c *core.Call) string { return tx.json(c.Findings) }),
-		column(calls, func(c *core.Call) int { return c.Attempt }),
-		column(calls, func(c *core.Call) int { return c.Tries }),
-		column(calls, func(c *core.Call) bool { return c.InDoubt }),
-		column(calls, func(c *core.Call) *time.Time { return c.Deadline }),
-		column(calls, func(c *core.Call) *time.Time { return c.RetryAt }),
-		column(calls, func(c *core.Call) []byte { return results[c.N] }),
-		column(calls, func(c *core.Call) string { return strings.Join(c.Requests, " ") }),
-		column(calls, func(c *core.Call) string { return c.OnceKey }),
-		column(calls, func(c *core.Call) string { return tx.json(c.Ties) }))
-}
-
-// Conclude gives a call a status that no claim can follow, and tells the task's stream. The caller saves it.
-func (tx *TaskTx) Conclude(call *core.Call, status core.CallStatus, note string) {
-	call.Status, call.Note, call.RetryAt = status, tx.Mask(core.Shorten(note, maxNote)), nil
-	tx.Announce(call)
-}
-
-// GiveUp is Conclude for a call that no tool has answered, with its audit event.
-func (tx *TaskTx) GiveUp(actor string, call *core.Call, status core.CallStatus, note string) {
-	tx.Conclude(call, status, note)
-	tx.Record(actor, "call."+string(status), call.Tool, Detail{"call": call.ID(), "attempt": call.Attempt, "note": call.Note})
-}
-
-// Reconcile settles a call whose outcome was unknown, by what a person or a read has found. The caller saves it.
-func (tx *TaskTx) Reconcile(actor, finder string, call *core.Call, decision core.Decision) {
-	call.InDoubt, call.Tries = false, 0
-	switch {
-	case decision == core.DecisionApplied:
-		tx.Conclude(call, core.CallSucceeded, finder+" found that it was applied")
-	case tx.Task.Status.Final():
-		tx.Conclude(call, core.CallNotSent, finder+" found that it was not applied")
-	default:
-		call.Status, call.Note, call.RetryAt = core.CallReady, "", &tx.Now
-	}
-	tx.Record(actor, "call.reconciled", call.Tool, Detail{"call": call.ID(), "attempt": call.Attempt, "decision": decision, "by": finder})
-}
-
-// maxNote bounds a tool's error in a call's note. The result holds all of it.
-const maxNote = 1000
-
-// Announce tells the task's stream where a call stands.
-func (tx *TaskTx) Announce(call *core.Call) {
-	tx.Emit(core.EventCall, core.CallEvent{ID: call.ID(), Tool: call.Tool, Status: call.Status, Note: call.Note})
-}
-
 // CallsByNumber returns those of the numbered calls that exist, in order.
 func (tx *TaskTx) CallsByNumber(ctx context.Context, numbers []int) ([]*core.Call, error) {
 	return many(ctx, tx.Reader, scanCall, `SELECT found.* FROM unnest($2::int[]) wanted, `+oneCall(callColumns, "$1", "wanted"),
@@ -160,7 +64,15 @@ func (tx *TaskTx) RequestCalls(ctx context.Context, requestID string) ([]*core.C
 }
 
 // Claimable returns up to limit calls that are cleared to be sent, of those in a step after the one numbered work.After.
-func (tx *TaskTx) Claimable(ctx context.Context, work core.Work, limit int) ([]*core.Call, error) {
+func (tx *TaskTx) Claimable(ctx context.Context, work core.Work, limit int) (calls []*core.Call, err error) {
+	if rows, held := tx.unwritten.after(work.After); held {
+		for _, row := range rows {
+			if len(calls) < limit && row.Round == work.Round && row.Step == work.Step && row.RetryAt != nil {
+				calls = append(calls, &row.Call)
+			}
+		}
+		return calls, nil
+	}
 	return tx.calls(ctx, `n > $2 AND round = $3 AND step = $4 AND retry_at IS NOT NULL ORDER BY n LIMIT $5`,
 		work.After, work.Round, work.Step, limit)
 }

@@ -11,7 +11,7 @@ import (
 // A process that freezes or is cut off inside a transaction would keep its locks, and with them
 // hold up a task, the sealer and the kill switch. So Postgres ends a transaction that falls silent.
 const (
-	giveUpIfSilent = `SET LOCAL idle_in_transaction_session_timeout = '6s'`
+	giveUpIfSilent = `SET idle_in_transaction_session_timeout = '6s'`
 	silentTooLong  = "25P03"
 	pulseInterval  = time.Second
 )

@@ -74,7 +74,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		// A claim must be on disk before its call leaves. And a plan made while a table was
 		// empty is cached, so it must not be one that scans the table. The keep-alives free
 		// the locks of a machine that has vanished.
-		_, err := conn.Exec(ctx, `SET enable_seqscan = off; SET jit = off;
+		_, err := conn.Exec(ctx, giveUpIfSilent+`; SET enable_seqscan = off; SET jit = off;
 			SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 1; SET tcp_keepalives_count = 4;
 			SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
 		return err

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -22,10 +23,11 @@ type Tx struct {
 	// Began is by this process's clock. So is Now, except in a TaskTx, where it is the database's time once the task is locked.
 	Began, Now time.Time
 
-	conn   *pgxpool.Conn
-	pulse  pulse
-	queued *pgx.Batch
-	acts   []AuditRow
+	conn      *pgxpool.Conn
+	pulse     pulse
+	queued    *pgx.Batch
+	acts      []AuditRow
+	unwritten unwritten
 	// governed is true once the authority's version has been raised.
 	governed bool
 	// faults are errors from methods that return none.
@@ -43,10 +45,12 @@ func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
 	tx := &Tx{Began: time.Now(), Now: time.Now().Truncate(time.Microsecond), conn: conn, queued: &pgx.Batch{}}
 	tx.Reader = Reader{store: s, run: tx.query}
 	tx.exec(`BEGIN ISOLATION LEVEL READ COMMITTED`)
-	tx.exec(giveUpIfSilent)
 	tx.pulse.start(ctx, conn)
 	defer tx.pulse.stop()
-	if err = errors.Join(append([]error{change(tx)}, tx.faults...)...); err == nil {
+	if err = change(tx); err == nil {
+		tx.writeCalls()
+	}
+	if err = errors.Join(append([]error{err}, tx.faults...)...); err == nil {
 		err = tx.queueActs(ctx)
 	}
 	if err == nil {
@@ -70,10 +74,17 @@ func (s *Store) Govern(ctx context.Context, change func(*Tx) error) error {
 	})
 }
 
-func (tx *Tx) exec(sql string, args ...any) { tx.queued.Queue(sql, storable(args)...) }
+func (tx *Tx) exec(sql string, args ...any) { tx.queue(sql, args) }
+
+func (tx *Tx) queue(sql string, args []any) *pgx.QueuedQuery {
+	if strings.Contains(sql, "calls") {
+		tx.writeCalls()
+	}
+	return tx.queued.Queue(sql, storable(args)...)
+}
 
 func (tx *Tx) query(ctx context.Context, read func(pgx.Rows) error, sql string, args []any) error {
-	tx.queued.Queue(sql, storable(args)...).Query(read)
+	tx.queue(sql, args).Query(read)
 	return tx.flush(ctx)
 }
 
