@@ -14,6 +14,8 @@ import (
 const (
 	// chunkCalls is how many calls one activity sends, which keeps a large run's history small.
 	chunkCalls = 500
+	// maxLinger bounds how long a result waits for others. It waits no longer than the last transaction took, either.
+	maxLinger = 5 * time.Millisecond
 	// storePatience is how long a process that is shutting down keeps trying to store results.
 	storePatience = 10 * time.Second
 )
@@ -58,22 +60,36 @@ type shipment struct {
 // run begins with the claims that a follow-through made for it, if any.
 func (s *shipment) run(claims []claim) (core.Chunk, error) {
 	var failure error
+	var took time.Duration
 	for first := true; first || s.inFlight > 0 || len(claims) > 0 || s.passedOver && failure == nil; first = false {
 		for _, claim := range claims {
 			s.inFlight++
 			s.launch(claim, s.landed)
 		}
-		var landed []outcome
-		for s.inFlight > 0 && (landed == nil || len(s.landed) > 0) {
-			landed = append(landed, <-s.landed)
-			s.inFlight--
-		}
+		landed, began := s.gather(min(took, maxLinger)), time.Now()
 		var err error
 		if claims, err = s.exchange(landed, failure == nil); err != nil {
 			failure, claims = errors.Join(err, s.storeOutcomes(s.work, append(landed, unsent(claims)...))), nil
 		}
+		took = time.Since(began)
 	}
 	return core.Chunk{Sent: s.sent, More: s.goesOn(), After: s.work.After, Next: s.following}, cmp.Or(failure, s.closing.Err())
+}
+
+// gather waits for a call to land, and lingers for the rest, which then need no transaction of their own.
+func (s *shipment) gather(linger time.Duration) (landed []outcome) {
+	var enough <-chan time.Time
+	for ; s.inFlight > 0; s.inFlight-- {
+		select {
+		case came := <-s.landed:
+			if landed = append(landed, came); enough == nil {
+				enough = time.After(linger)
+			}
+		case <-enough:
+			return landed
+		}
+	}
+	return landed
 }
 
 func (s *shipment) goesOn() bool { return s.more && !s.stopped && s.setbacks == 0 }
