@@ -71,7 +71,7 @@ func (r *round) describeLeftOut(s *step, items []any) *core.LeftOut {
 		return nil
 	}
 	left := &core.LeftOut{Step: s.id, When: s.When, Count: len(items), Items: []string{}}
-	secrets := r.policy.Secrets().With(r.tx.Task.Progress.Secrets...)
+	secrets := r.tx.Secrets()
 	for _, item := range items[:min(len(items), maxLeftOut)] {
 		if item != nil {
 			encoded, _ := core.Encode(secrets.MaskValue(item))

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"countersign/internal/plan/expr"
+
 	"countersign/internal/core"
 	"countersign/internal/plan"
 	"countersign/internal/preview"
@@ -144,11 +146,8 @@ func share(texts []string, limit int) string {
 }
 
 func asText(value any) string {
-	if text, isText := value.(string); isText {
-		return text
-	}
-	data, _ := core.Encode(value)
-	return string(data)
+	text, _ := expr.Text(value) // What was decoded can be encoded.
+	return text
 }
 
 func (r *round) cause(steps []core.StepView) (cause *core.Error, err error) {

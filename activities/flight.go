@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"countersign/internal/background"
+
 	"countersign/internal/core"
 	"countersign/internal/sources"
 	"countersign/internal/telemetry"
@@ -57,7 +59,7 @@ func (s *shipment) launch(c claim, landed chan<- outcome) {
 	go func() {
 		defer cancel()
 		came := c.unknown("Countersign met an internal error")
-		if err := Guarded(func() error { came = s.observedSend(ctx, c); return nil }); err != nil {
+		if err := background.Guarded(func() error { came = s.observedSend(ctx, c); return nil }); err != nil {
 			s.log.Error("a call failed inside Countersign", "task", work.TaskID, "error", err)
 		}
 		if timer.Stop() {

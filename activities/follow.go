@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 
+	"countersign/internal/background"
+
 	"countersign/internal/core"
 	"countersign/internal/store"
 )
@@ -34,7 +36,7 @@ func (a *Activities) follow(ctx context.Context, tx *store.TaskTx, work core.Wor
 			return f, err
 		}
 	}
-	err = Guarded(func() error {
+	err = background.Guarded(func() error {
 		next, err := a.look(ctx, tx, nil)
 		if f.next = &next; err != nil || len(next.Work) != 1 || !watched.Load() {
 			return err

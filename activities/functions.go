@@ -51,10 +51,8 @@ func (a *Activities) skillFunctions(ctx context.Context, gate *boundary.Gate) (f
 }
 
 func skillParameters(params json.RawMessage) json.RawMessage {
-	decoded, _ := core.Decode(params)
 	properties, required := map[string]any{}, []string{wholeRequest}
-	given, _ := decoded.(map[string]any)
-	for name, schema := range given {
+	for name, schema := range core.DecodeObject(params) {
 		fields, _ := schema.(map[string]any)
 		delete(fields, "accepts")
 		if properties[name] = fields; fields["default"] == nil {
@@ -82,9 +80,8 @@ func callSkill(tx *store.TaskTx, round *core.Round, functions []skillFunction) e
 	if at < 0 {
 		return nil
 	}
-	decoded, _ := core.Decode([]byte(calls[0].Arguments))
-	args, isObject := decoded.(map[string]any)
-	if !isObject {
+	args := core.DecodeObject([]byte(calls[0].Arguments))
+	if args == nil {
 		return core.Errorf(core.CodeInvalid, "the arguments must be a JSON object")
 	}
 	skill, whole := functions[at].skill, args[wholeRequest] == true

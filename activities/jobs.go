@@ -2,14 +2,13 @@ package activities
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"countersign/internal/background"
 
 	"go.temporal.io/sdk/activity"
 
@@ -18,19 +17,6 @@ import (
 
 // quickBudget is how long a local activity, which holds back the workflow's signals, may take.
 const quickBudget = time.Second
-
-// ErrPanic marks a fault in Countersign, which trying again would only repeat.
-var ErrPanic = errors.New("panic")
-
-// Guarded turns a panic in run into an error, so that it takes down no other task.
-func Guarded(run func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v\n%s", ErrPanic, cause, debug.Stack())
-		}
-	}()
-	return run()
-}
 
 // A job is work under way in this process. It outlives the activity that waits for it.
 type job struct {
@@ -81,7 +67,7 @@ func (s *jobs) start(work core.Work, watched *atomic.Bool, run func() (core.Chun
 		if previous != nil {
 			<-previous.done
 		}
-		j.err = Guarded(func() (err error) { j.chunk, err = run(); return err })
+		j.err = background.Guarded(func() (err error) { j.chunk, err = run(); return err })
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if close(j.done); s.last[key] == j {

@@ -109,7 +109,7 @@ func (s *shipment) compare(ctx context.Context, tx *store.TaskTx, gate *boundary
 		return false, err
 	}
 	met, part, fault := answered.Expected()
-	found := asText(s.policy.Secrets().With(tx.Task.Progress.Secrets...).MaskValue(part))
+	found := asText(tx.Secrets().MaskValue(part))
 	digest := core.Digest(asText(part))
 	if met || digest == call.Ties.Found {
 		return true, nil

@@ -69,8 +69,8 @@ func (a *Activities) script(ctx context.Context, db store.Reader, taskID string,
 	} else if made.plan, err = plan.Parse(round.Plan); err != nil {
 		return nil, fmt.Errorf("read the stored plan: %w", err)
 	}
-	if params, _ := core.Decode(round.Params); params != nil {
-		made.params, _ = params.(map[string]any)
+	if params := core.DecodeObject(round.Params); params != nil {
+		made.params = params
 	}
 	made.brief = size <= maxCachedScript
 	for step := range plan.All(made.plan.Steps) {

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"countersign/internal/background"
+
 	"countersign/internal/core"
 	"countersign/internal/store"
 )
@@ -75,7 +77,7 @@ func (s *textStream) restart() {
 }
 
 func (s *textStream) flush(ctx context.Context) {
-	err := Guarded(func() error {
+	err := background.Guarded(func() error {
 		return s.store.WithTask(ctx, s.work.TaskID, func(tx *store.TaskTx) error {
 			if !awaitsTurn(tx.Task, s.work) {
 				s.cancel()

@@ -7,11 +7,12 @@ import (
 	"sync"
 	"time"
 
+	"countersign/internal/background"
+
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/temporal"
 
-	"countersign/activities"
 	"countersign/internal/core"
 	"countersign/internal/store"
 )
@@ -37,7 +38,7 @@ func (g *guarded) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteAc
 	if !info.IsLocalActivity {
 		defer heartbeat(ctx)()
 	}
-	err = activities.Guarded(func() error {
+	err = background.Guarded(func() error {
 		result, err = g.Next.ExecuteActivity(ctx, in)
 		return err
 	})
@@ -48,7 +49,7 @@ func (g *guarded) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteAc
 		return nil, ctx.Err()
 	}
 	// A core.Error here is one that no retry changes, such as a workflow started for no task.
-	permanent := errors.Is(err, activities.ErrPanic) || store.Permanent(err) || core.CodeOf(err) != core.CodeInternal
+	permanent := errors.Is(err, background.ErrPanic) || store.Permanent(err) || core.CodeOf(err) != core.CodeInternal
 	if permanent || info.Attempt <= 1 && !errors.Is(err, context.Canceled) {
 		g.log.Error("an activity failed", "activity", info.ActivityType.Name, "task", info.WorkflowExecution.ID, "retried", !permanent, "error", err)
 	}

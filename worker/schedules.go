@@ -4,12 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"time"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/interceptor"
-	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"countersign/internal/core"
@@ -18,13 +15,7 @@ import (
 
 // StartSchedules runs the worker for schedules' firings. They have a queue of their own, so that a backlog of tasks delays none.
 func StartSchedules(temporal client.Client, fire func(context.Context, string) (string, error), log *slog.Logger) (stop func(), err error) {
-	sizeCache()
-	running := worker.New(temporal, core.ScheduleQueue, worker.Options{
-		WorkflowTaskPollerBehavior:   pollersForEachQueue,
-		StickyScheduleToStartTimeout: time.Second,
-		DeadlockDetectionTimeout:     time.Minute,
-		Interceptors:                 []interceptor.WorkerInterceptor{&guard{log: log}},
-	})
+	running := newWorker(temporal, core.ScheduleQueue, log)
 	running.RegisterWorkflowWithOptions(workflows.Firing, workflow.RegisterOptions{Name: core.WorkflowFiring})
 	running.RegisterActivityWithOptions(fire, activity.RegisterOptions{Name: core.ActivityFire})
 	if err := running.Start(); err != nil {

@@ -40,10 +40,9 @@ var pollersForEachQueue = worker.NewPollerBehaviorAutoscaling(worker.PollerBehav
 
 var sizeCache = sync.OnceFunc(func() { worker.SetStickyWorkflowCacheSize(cachedWorkflows) })
 
-// Start runs a worker. Stopping it lets the calls that are already claimed end first.
-func Start(temporal client.Client, work *activities.Activities, service *tasks.Service, learner *learning.Service, log *slog.Logger) (stop func(), err error) {
+func newWorker(temporal client.Client, queue string, log *slog.Logger) worker.Worker {
 	sizeCache()
-	running := worker.New(temporal, core.TaskQueue, worker.Options{
+	return worker.New(temporal, queue, worker.Options{
 		MaxConcurrentActivityExecutionSize:      slots,
 		MaxConcurrentLocalActivityExecutionSize: slots,
 		WorkflowTaskPollerBehavior:              pollersForEachQueue,
@@ -55,6 +54,11 @@ func Start(temporal client.Client, work *activities.Activities, service *tasks.S
 		DeadlockDetectionTimeout: time.Minute,
 		Interceptors:             []interceptor.WorkerInterceptor{&guard{log: log}},
 	})
+}
+
+// Start runs a worker. Stopping it lets the calls that are already claimed end first.
+func Start(temporal client.Client, work *activities.Activities, service *tasks.Service, learner *learning.Service, log *slog.Logger) (stop func(), err error) {
+	running := newWorker(temporal, core.TaskQueue, log)
 	running.RegisterWorkflowWithOptions(workflows.Task, workflow.RegisterOptions{Name: core.WorkflowTask})
 	running.RegisterActivityWithOptions(work.Advance, activity.RegisterOptions{Name: core.ActivityAdvance})
 	running.RegisterActivityWithOptions(work.AskModel, activity.RegisterOptions{Name: core.ActivityAskModel})

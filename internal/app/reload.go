@@ -67,10 +67,7 @@ func (a *App) reload(actor string) error {
 	a.stalled.Store(false)
 	a.reloadError.Store(nil)
 	a.log.Info("the configuration was reloaded", "policy", a.current.Load().policy)
-	return a.Store.Write(a.life, func(tx *store.Tx) error {
-		tx.Audit(store.Act{Actor: actor, Action: "config.reloaded", Detail: store.Detail{"host": a.self.Host, "pid": a.self.PID}})
-		return nil
-	})
+	return a.Store.Audit(a.life, store.Act{Actor: actor, Action: "config.reloaded", Detail: store.Detail{"host": a.self.Host, "pid": a.self.PID}})
 }
 
 var errStopping = core.Unavailable("the service is stopping")

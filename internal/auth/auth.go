@@ -59,10 +59,7 @@ func (s *Service) recordFailure(ctx context.Context, detail store.Detail) {
 	if missed := s.unrecorded.Swap(0); missed > 0 {
 		detail["earlier_failures_not_recorded"] = missed
 	}
-	err := s.store.Write(ctx, func(tx *store.Tx) error {
-		tx.Audit(store.Act{Actor: core.System, Action: "signin.failed", Detail: detail})
-		return nil
-	})
+	err := s.store.Audit(ctx, store.Act{Actor: core.System, Action: "signin.failed", Detail: detail})
 	if err != nil {
 		s.log.Warn("a failed sign-in could not be audited", "error", err)
 	}

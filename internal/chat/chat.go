@@ -74,11 +74,9 @@ func (s *Service) Get(ctx context.Context, caller core.Principal, namespace core
 	if err != nil {
 		return Session{}, orNoSession(err, name)
 	}
-	before := int64(conversation.Length + 1)
-	if paging.Cursor != "" {
-		if before, err = strconv.ParseInt(paging.Cursor, 10, 32); err != nil {
-			return Session{}, core.Errorf(core.CodeInvalid, "the cursor is not one that this list gave")
-		}
+	before, err := paging.Number(int64(conversation.Length+1), 32)
+	if err != nil {
+		return Session{}, err
 	}
 	entries, err := s.store.Entries(ctx, conversation.ID, int(before), paging.Limit)
 	session, voice := Session{Name: name, Namespace: namespace, Messages: []SessionMessage{}}, s.voice(conversation)

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -82,7 +81,8 @@ func (s *Service) Learn(ctx context.Context, _ struct{}) (more bool, _ error) {
 			byNamespace[t.Task.Namespace] = append(byNamespace[t.Task.Namespace], t)
 		}
 		for namespace, own := range byNamespace {
-			if err := s.learnIn(ctx, namespace, own); errors.Is(err, errFault) || store.Permanent(err) {
+			err := background.Guarded(func() error { return s.learnIn(ctx, namespace, own) })
+			if errors.Is(err, background.ErrPanic) || errors.Is(err, errFault) || store.Permanent(err) {
 				s.log.Error("some tasks could not be learned from, and are passed over", "namespace", namespace, "error", err)
 			} else if err != nil {
 				return false, err
@@ -99,11 +99,6 @@ var errFault = errors.New("the harness failed")
 
 // learnIn is one transaction, so that each task is learned from once, whatever crashes.
 func (s *Service) learnIn(ctx context.Context, namespace core.Namespace, transcripts []*store.Transcript) (err error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("%w: %v\n%s", errFault, fault, debug.Stack())
-		}
-	}()
 	var memory remembered
 	err = s.store.Write(ctx, func(tx *store.Tx) (err error) {
 		if memory, err = s.recall(ctx, tx, namespace); err != nil {

@@ -50,10 +50,7 @@ func (s *Service) Test(ctx context.Context, caller core.Principal, id string) (T
 		if to.id != id || !caller.Holds(core.RoleAdmin, namespace) {
 			continue
 		}
-		err := s.store.Write(ctx, func(tx *store.Tx) error {
-			tx.Audit(store.Act{Actor: caller.ID, Action: "notification.tested", Namespace: namespace, Detail: store.Detail{"receiver": id}})
-			return nil
-		})
+		err := s.store.Audit(ctx, store.Act{Actor: caller.ID, Action: "notification.tested", Namespace: namespace, Detail: store.Detail{"receiver": id}})
 		if err != nil {
 			return Trial{}, err
 		}

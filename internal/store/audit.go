@@ -58,6 +58,14 @@ func (tx *Tx) Audit(act Act) {
 	}})
 }
 
+// Audit records an act that changes nothing else.
+func (s *Store) Audit(ctx context.Context, act Act) error {
+	return s.Write(ctx, func(tx *Tx) error {
+		tx.Audit(act)
+		return nil
+	})
+}
+
 // MaxHarvest bounds the secrets in one record whose repeats are looked for.
 const MaxHarvest = 100
 

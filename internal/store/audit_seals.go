@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"countersign/internal/background"
+
 	"github.com/jackc/pgx/v5"
 )
 
@@ -70,10 +72,8 @@ func (s *Store) AwaitAuditWriters(ctx context.Context) error {
 			return err
 		}
 		writers = still
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := background.Pause(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

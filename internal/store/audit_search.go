@@ -64,15 +64,12 @@ var errPageFull = errors.New("the page is full")
 
 // SearchAudit lists the events that match, newest first.
 func (r Reader) SearchAudit(ctx context.Context, filter AuditFilter, paging Paging) (core.Page[AuditRow], error) {
-	search := &auditSearch{Reader: r, filter: filter, limit: paging.Limit, last: math.MaxInt64}
-	if paging.Cursor != "" {
-		shown, err := strconv.ParseInt(paging.Cursor, 10, 64)
-		if err != nil || shown < 0 {
-			return core.Page[AuditRow]{}, core.Errorf(core.CodeInvalid, "the cursor is not one that this list gave")
-		}
-		search.last = shown - 1
+	shown, err := paging.Number(math.MaxInt64, 64)
+	if err != nil {
+		return core.Page[AuditRow]{}, err
 	}
-	err := search.collect(ctx)
+	search := &auditSearch{Reader: r, filter: filter, limit: paging.Limit, last: shown - 1}
+	err = search.collect(ctx)
 	if errors.Is(err, errPageFull) {
 		return core.Page[AuditRow]{Items: search.rows, Next: new(strconv.FormatInt(search.rows[len(search.rows)-1].ID, 10))}, nil
 	}

@@ -3,12 +3,9 @@ package store
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-
-	"countersign/internal/core"
 )
 
 // ErrMissing means that no row was found.
@@ -74,34 +71,4 @@ func column[Row, Field any](rows []Row, field func(Row) Field) []Field {
 		values[i] = field(row)
 	}
 	return values
-}
-
-// Paging selects one page of a list.
-type Paging struct {
-	Limit  int
-	Cursor string
-}
-
-// page cuts rows, of which the query asked for one too many, and notes whether there are more.
-func page[T any](rows []T, paging Paging, cursor func(T) string) core.Page[T] {
-	if len(rows) <= paging.Limit {
-		return core.Page[T]{Items: rows}
-	}
-	rows = rows[:paging.Limit]
-	return core.Page[T]{Items: rows, Next: new(cursor(rows[len(rows)-1]))}
-}
-
-// PageOf pages through a list that is already in memory, in the order of its cursors.
-func PageOf[T any](all []T, paging Paging, cursor func(T) string) core.Page[T] {
-	rest := slices.DeleteFunc(append([]T{}, all...), func(item T) bool { return cursor(item) <= paging.Cursor })
-	slices.SortFunc(rest, func(a, b T) int { return strings.Compare(cursor(a), cursor(b)) })
-	return page(rest, paging, cursor)
-}
-
-// before is the cursor of a list that runs from the newest id down.
-func (p Paging) before() string {
-	if p.Cursor == "" {
-		return "~"
-	}
-	return p.Cursor
 }

@@ -6,8 +6,9 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"countersign/internal/background"
 
 	"github.com/jackc/pgx/v5"
 
@@ -30,25 +31,18 @@ const (
 // ShareChanges tells other processes of the changes that this one makes, and passes theirs to Watch.
 // A notice goes out after the commit and in a batch, so that no task's transaction waits for it.
 func (s *Store) ShareChanges(log *slog.Logger) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
 	self, untold := core.NewID(), make(chan struct{}, 1)
 	s.watchers.Lock()
 	s.watchers.untold, s.watchers.toTell = untold, map[string]bool{}
 	s.watchers.Unlock()
-	var loops sync.WaitGroup
-	loops.Go(func() { s.announce(ctx, self, untold) })
-	loops.Go(func() {
+	return background.Start(func(ctx context.Context) { s.announce(ctx, self, untold) }, func(ctx context.Context) {
 		for ctx.Err() == nil {
 			if listened, err := s.listen(ctx, self); listened && ctx.Err() == nil {
 				log.Warn("other processes' changes are not heard until Postgres is reached again", "error", err)
 			}
-			pause(ctx, listenPause)
+			_ = background.Pause(ctx, listenPause)
 		}
 	})
-	return func() {
-		cancel()
-		loops.Wait()
-	}
 }
 
 func (s *Store) announce(ctx context.Context, self string, untold <-chan struct{}) {
@@ -66,7 +60,7 @@ func (s *Store) announce(ctx context.Context, self string, untold <-chan struct{
 		// If this is lost, watchers find the change at their next look.
 		_, _ = s.pool.Exec(sending, `SELECT pg_notify($1, unnest($2::text[]))`, changesChannel, notices)
 		cancel()
-		pause(ctx, noticePause)
+		_ = background.Pause(ctx, noticePause)
 	}
 }
 
@@ -138,12 +132,5 @@ func (w *watchers) wakeAll() {
 	defer w.Unlock()
 	for id := range w.byTask {
 		w.wake(id, true)
-	}
-}
-
-func pause(ctx context.Context, duration time.Duration) {
-	select {
-	case <-time.After(duration):
-	case <-ctx.Done():
 	}
 }

@@ -100,10 +100,11 @@ func (tx *TaskTx) Record(actor, action, tool string, detail Detail) {
 	})
 }
 
-// Mask hides the installation's secrets, and those that the task has come across.
-func (tx *TaskTx) Mask(text string) string {
-	return tx.store.policy.Load().Secrets.With(tx.Task.Progress.Secrets...).Mask(text)
-}
+// Secrets are the installation's, and those that the task has come across.
+func (tx *TaskTx) Secrets() core.Secrets { return tx.store.AuditSecrets(tx.Task.Progress.Secrets) }
+
+// Mask hides Secrets.
+func (tx *TaskTx) Mask(text string) string { return tx.Secrets().Mask(text) }
 
 func (tx *TaskTx) save(before core.Task) {
 	task := &tx.Task

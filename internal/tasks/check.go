@@ -2,6 +2,9 @@ package tasks
 
 import (
 	"context"
+	"time"
+
+	"countersign/boundary"
 
 	"countersign/internal/core"
 	"countersign/internal/store"
@@ -19,4 +22,17 @@ func (s *Service) Check(ctx context.Context, caller core.Principal, submission S
 	stored := &store.Submission{Task: gate.Task()}
 	err = s.route(ctx, gate, submission, stored)
 	return stored.Task, err
+}
+
+// OpenGate returns the gate that a new task of caller's would meet in namespace, or in their first.
+func OpenGate(ctx context.Context, db *store.Store, policy *boundary.Policy, caller core.Principal, namespace core.Namespace) (*boundary.Gate, error) {
+	namespace, err := caller.Enter(namespace)
+	if err != nil {
+		return nil, err
+	}
+	authority, err := db.Authority(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return policy.Catalog(authority).GateFor(caller, namespace, time.Now()), nil
 }

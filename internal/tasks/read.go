@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"cmp"
 	"context"
 	"strconv"
 	"time"
@@ -59,9 +58,9 @@ func (s *Service) List(ctx context.Context, caller core.Principal, filter store.
 // Calls returns a task's calls in order, with their results whole.
 func (s *Service) Calls(ctx context.Context, caller core.Principal, id string, paging store.Paging) (core.Page[core.CallView], error) {
 	page := core.Page[core.CallView]{Items: []core.CallView{}}
-	after, err := strconv.ParseInt(cmp.Or(paging.Cursor, "0"), 10, 32)
+	after, err := paging.Number(0, 32)
 	if err != nil {
-		return page, core.Errorf(core.CodeInvalid, "the cursor is not one that this list gave")
+		return page, err
 	}
 	task, err := s.store.Task(ctx, caller.User, id)
 	if err != nil {
@@ -75,7 +74,7 @@ func (s *Service) Calls(ctx context.Context, caller core.Principal, id string, p
 		view := outcome.View(outcome.Result)
 		if outcome.Attempt == 0 && task.Status.Final() {
 			// The gate may never have seen it, or denied it for the very secret that it holds.
-			view.Args, _ = core.Encode(s.policy.Secrets().With(task.Progress.Secrets...).MaskValue(outcome.Arguments()))
+			view.Args, _ = core.Encode(s.store.AuditSecrets(task.Progress.Secrets).MaskValue(outcome.Arguments()))
 		}
 		page.Items, page.Next = append(page.Items, view), nil
 		if outcome.N < task.Progress.Calls {

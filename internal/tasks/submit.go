@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
-	"countersign/boundary"
 	"countersign/internal/core"
 	"countersign/internal/store"
 	"countersign/internal/telemetry"
@@ -80,19 +78,6 @@ func (s *Service) Submit(ctx context.Context, caller core.Principal, submission 
 	}
 	s.nudge(ctx, stored.Task, s.start)
 	return stored.Task, nil
-}
-
-// OpenGate returns the gate that a new task of caller's would meet in namespace, or in their first.
-func OpenGate(ctx context.Context, db *store.Store, policy *boundary.Policy, caller core.Principal, namespace core.Namespace) (*boundary.Gate, error) {
-	namespace, err := caller.Enter(namespace)
-	if err != nil {
-		return nil, err
-	}
-	authority, err := db.Authority(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return policy.Catalog(authority).GateFor(caller, namespace, time.Now()), nil
 }
 
 func (s *Submission) normalise() (err error) {

@@ -19,28 +19,8 @@ import (
 	"countersign/internal/testkit/pgtest"
 )
 
-// forEachUser runs a test as this user and, under root, as an ordinary one too.
-func forEachUser(t *testing.T, test func(t *testing.T, dir string, as *syscall.Credential)) {
-	t.Parallel()
-	users := map[string]*syscall.Credential{"this user": nil}
-	if os.Geteuid() == 0 {
-		users["ordinary user"] = &syscall.Credential{Uid: 65534, Gid: 65534}
-	}
-	for name, as := range users {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			dir := t.TempDir()
-			if as != nil {
-				require.NoError(t, os.Chmod(filepath.Dir(dir), 0o711))
-				require.NoError(t, os.Chown(dir, int(as.Uid), int(as.Gid)))
-			}
-			test(t, dir, as)
-		})
-	}
-}
-
 func TestPostgresEndsWithItsOwnerAndStartsStraightAgain(t *testing.T) {
-	forEachUser(t, func(t *testing.T, dir string, as *syscall.Credential) {
+	pgtest.ForEachUser(t, func(t *testing.T, dir string, as *syscall.Credential) {
 		for visit := 1; visit <= 3; visit++ {
 			owner := startOwner(t, dir, as)
 			require.Equal(t, strconv.Itoa(visit), owner.says())
@@ -55,7 +35,7 @@ func TestPostgresEndsWithItsOwnerAndStartsStraightAgain(t *testing.T) {
 }
 
 func TestStartAfterEverythingWasKilledAndTheProcessIDReused(t *testing.T) {
-	forEachUser(t, func(t *testing.T, dir string, as *syscall.Credential) {
+	pgtest.ForEachUser(t, func(t *testing.T, dir string, as *syscall.Credential) {
 		owner := startOwner(t, dir, as)
 		require.Equal(t, "1", owner.says())
 		require.NoError(t, owner.cmd.Process.Signal(syscall.SIGSTOP))
@@ -75,7 +55,7 @@ func TestStartAfterEverythingWasKilledAndTheProcessIDReused(t *testing.T) {
 }
 
 func TestKillDuringTheFirstStartDoesNotWedgeTheFolder(t *testing.T) {
-	forEachUser(t, func(t *testing.T, dir string, as *syscall.Credential) {
+	pgtest.ForEachUser(t, func(t *testing.T, dir string, as *syscall.Credential) {
 		owner := startOwner(t, dir, as)
 		require.Eventually(t, func() bool { return initdbIsUnderWay(dir) }, patience, tick)
 		owner.kill()

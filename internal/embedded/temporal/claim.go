@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"countersign/internal/background"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -63,27 +65,15 @@ func (c *claim) take(ctx context.Context) error {
 
 // hold takes the lock again whenever its connection is lost, and calls lost if another process was quicker.
 func (c *claim) hold(lost func(error)) (release func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	released := make(chan struct{})
-	go func() {
-		defer close(released)
+	return background.Start(func(ctx context.Context) {
 		defer func() { _ = c.conn.Close(ctx) }()
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(checkInterval):
-			}
+		for background.Pause(ctx, checkInterval) == nil {
 			if !c.connected(ctx) && errors.Is(c.take(ctx), errClaimed) {
 				lost(errClaimed)
 				return
 			}
 		}
-	}()
-	return func() {
-		cancel()
-		<-released
-	}
+	})
 }
 
 func (c *claim) connected(ctx context.Context) bool {

@@ -17,10 +17,10 @@ func TestOneServerRunsOnADatabase(t *testing.T) {
 	t.Parallel()
 	url := pgtest.URL(t)
 	first := start(t, optionsFor(url))
-	conn := connect(t, url)
+	conn := pgtest.Connect(t, url)
 
 	// The claim is taken again after its connection is lost.
-	lost := ask(t, url, "SELECT pid::text "+claimHolders)
+	lost := pgtest.Ask(t, url, "SELECT pid::text "+claimHolders)
 	execute(t, url, "SELECT pg_terminate_backend("+lost+")")
 	require.Eventually(t, func() bool {
 		var holder string

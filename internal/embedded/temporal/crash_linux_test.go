@@ -15,6 +15,9 @@ import (
 	"testing"
 	"time"
 
+	"countersign/internal/testkit/output"
+	"countersign/internal/testkit/pgtest"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -44,35 +47,22 @@ func startOwner(t *testing.T, dir string, as *syscall.Credential) (*exec.Cmd, st
 }
 
 func TestWorkResumesAfterKillAndNoPortAdmitsAStranger(t *testing.T) {
-	t.Parallel()
-	users := map[string]*syscall.Credential{"this user": nil}
-	if os.Geteuid() == 0 {
-		users["ordinary user"] = &syscall.Credential{Uid: 65534, Gid: 65534}
-	}
-	for name, as := range users {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			dir := t.TempDir()
-			if as != nil {
-				require.NoError(t, os.Chmod(filepath.Dir(dir), 0o711))
-				require.NoError(t, os.Chown(dir, int(as.Uid), int(as.Gid)))
-			}
-			owner, said := startOwner(t, dir, as)
-			require.Equal(t, "working", said)
+	pgtest.ForEachUser(t, func(t *testing.T, dir string, as *syscall.Credential) {
+		owner, said := startOwner(t, dir, as)
+		require.Equal(t, "working", said)
 
-			addresses := listeners(t, owner.Process.Pid)
-			assert.Len(t, addresses, 4, "one for each service")
-			for _, address := range addresses {
-				assertStrangersAreRefused(t, address)
-			}
+		addresses := listeners(t, owner.Process.Pid)
+		assert.Len(t, addresses, 4, "one for each service")
+		for _, address := range addresses {
+			assertStrangersAreRefused(t, address)
+		}
 
-			require.NoError(t, owner.Process.Kill())
-			require.Error(t, owner.Wait())
-			owner, said = startOwner(t, dir, as)
-			assert.Equal(t, "hello survivor", said)
-			assert.NoError(t, owner.Wait())
-		})
-	}
+		require.NoError(t, owner.Process.Kill())
+		require.Error(t, owner.Wait())
+		owner, said = startOwner(t, dir, as)
+		assert.Equal(t, "hello survivor", said)
+		assert.NoError(t, owner.Wait())
+	})
 }
 
 // listeners returns the addresses on which a process listens, which must all be on loopback.
@@ -120,8 +110,8 @@ func assertStrangersAreRefused(t *testing.T, address string) {
 
 func TestServerRecoversWhenPostgresIsKilled(t *testing.T) {
 	t.Parallel()
-	dir, log := t.TempDir(), &logBuffer{}
-	database, err := postgres.Start(t.Context(), dir, log.logger())
+	dir, log := t.TempDir(), &output.Buffer{}
+	database, err := postgres.Start(t.Context(), dir, loggerTo(log))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, database.Stop()) })
 	server := start(t, optionsFor(database.URL("postgres")))

@@ -1,15 +1,14 @@
 package temporal
 
 import (
-	"bytes"
 	"context"
+	"io"
 	"log/slog"
 	"os"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
 	sdklog "go.temporal.io/sdk/log"
@@ -113,41 +112,10 @@ func awaitName(ctx workflow.Context) (string, error) {
 
 func greeting(_ context.Context, name string) (string, error) { return "hello " + name, nil }
 
-func connect(t *testing.T, url string) *pgx.Conn {
-	t.Helper()
-	conn, err := pgx.Connect(t.Context(), url)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	return conn
-}
-
 func execute(t *testing.T, url, sql string) {
 	t.Helper()
-	_, err := connect(t, url).Exec(t.Context(), sql)
+	_, err := pgtest.Connect(t, url).Exec(t.Context(), sql)
 	require.NoError(t, err)
 }
 
-func ask(t *testing.T, url, query string) (answer string) {
-	t.Helper()
-	require.NoError(t, connect(t, url).QueryRow(t.Context(), query).Scan(&answer))
-	return answer
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
-}
-
-func (b *logBuffer) logger() *slog.Logger { return slog.New(slog.NewTextHandler(b, nil)) }
+func loggerTo(out io.Writer) *slog.Logger { return slog.New(slog.NewTextHandler(out, nil)) }

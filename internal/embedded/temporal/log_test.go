@@ -8,13 +8,15 @@ import (
 	"testing"
 	"time"
 
+	"countersign/internal/testkit/output"
+
 	"github.com/stretchr/testify/assert"
 	"go.temporal.io/server/common/log/tag"
 )
 
 func TestAFloodOfErrorsIsSampled(t *testing.T) {
-	out := &logBuffer{}
-	log := newLogger(t.Context(), nil, out.logger())
+	out := &output.Buffer{}
+	log := newLogger(t.Context(), nil, loggerTo(out))
 	for i := range 1000 {
 		log.Error("the same", tag.Error(errors.New("no database")))
 		log.Error(strconv.Itoa(i))

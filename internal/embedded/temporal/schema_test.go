@@ -1,6 +1,7 @@
 package temporal
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -28,12 +29,24 @@ func TestOlderSchemasAreUpgradedWholeOrNotAtAll(t *testing.T) {
 	execute(t, url, "CREATE TABLE temporal.queues ()")
 	_, err := Start(t.Context(), optionsFor(url))
 	require.ErrorContains(t, err, "apply version 1.11")
-	assert.Equal(t, "1.9", ask(t, url, "SELECT curr_version FROM temporal.schema_version"))
+	assert.Equal(t, "1.9", pgtest.Ask(t, url, "SELECT curr_version FROM temporal.schema_version"))
 	execute(t, url, "DROP TABLE temporal.queues")
 
 	server := start(t, optionsFor(url))
 	server.begin(t, "upgraded", greet, "schema")
 	assert.Equal(t, "hello schema", server.result(t, "upgraded"))
+}
+
+func TestSpareIndexesAreDroppedAndNoUpgradeMissesThem(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	// Version 1.2 drops the indexes of 1.1 by name.
+	require.NoError(t, upgradeTo(t, url, visibilitySchema, "1.1"))
+	execute(t, url, "DROP INDEX temporal_visibility.by_type_start_time")
+
+	start(t, optionsFor(url))
+	left := pgtest.Ask(t, url, "SELECT string_agg(indexname, ' ') FROM pg_indexes WHERE tablename = 'executions_visibility'")
+	assert.ElementsMatch(t, append([]string{"executions_visibility_pkey"}, keptIndexes...), strings.Fields(left))
 }
 
 func TestNewerSchemaIsRefused(t *testing.T) {
@@ -44,5 +57,5 @@ func TestNewerSchemaIsRefused(t *testing.T) {
 
 	_, err := Start(t.Context(), optionsFor(url))
 	require.ErrorContains(t, err, "its version is 1.100")
-	assert.Equal(t, "1.100", ask(t, url, "SELECT curr_version FROM temporal.schema_version"))
+	assert.Equal(t, "1.100", pgtest.Ask(t, url, "SELECT curr_version FROM temporal.schema_version"))
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"countersign/internal/testkit/output"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/workflowservice/v1"
@@ -20,9 +22,9 @@ import (
 
 func TestWorkflowsAndSearchAttributesWorkAtOnceAndSurviveARestart(t *testing.T) {
 	t.Parallel()
-	log := &logBuffer{}
+	log := &output.Buffer{}
 	options := optionsFor(pgtest.URL(t), "TaskStatus")
-	options.Logger = log.logger()
+	options.Logger = loggerTo(log)
 	beginWith := func(server running, id, keyword, value string) {
 		start := workflowOptions(id)
 		start.TypedSearchAttributes = sdk.NewSearchAttributes(sdk.NewSearchAttributeKeyKeyword(keyword).ValueSet(value))
@@ -72,7 +74,7 @@ func TestOutsideDatabaseWithAModestRole(t *testing.T) {
 	server.begin(t, "modest", greet, "role")
 	assert.Equal(t, "hello role", server.result(t, "modest"))
 	assert.Equal(t, "temporal temporal_visibility",
-		ask(t, admin, "SELECT string_agg(DISTINCT schemaname, ' ' ORDER BY schemaname) FROM pg_stat_user_tables"))
+		pgtest.Ask(t, admin, "SELECT string_agg(DISTINCT schemaname, ' ' ORDER BY schemaname) FROM pg_stat_user_tables"))
 }
 
 func TestSchedulesStartWorkflows(t *testing.T) {
