@@ -62,7 +62,7 @@ function Progress({ step }) {
 export function Graph({ steps }) {
   const nodes = place(link(steps));
   const down = matchMedia("(width < 48rem)").matches;
-  const breadth = down ? 158 : 196;
+  const breadth = down && nodes.some((node) => node.lane > 0) ? 158 : 196;
   const corner = (/** @type {Node} */ { depth, lane }) =>
     (down ? [lane * (breadth + ACROSS), depth * (HEIGHT + ALONG / 1.5)] : [depth * (breadth + ALONG), lane * (HEIGHT + ACROSS)]);
   /** @param {Node} from @param {Node} to */

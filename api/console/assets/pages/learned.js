@@ -78,6 +78,6 @@ export function Evidence({ name }) {
     [t("Replays"), replays.succeeded], [t("Handed to the model"), replays.handed_over], [t("Failed"), replays.failed],
     [t("Marked wrong"), replays.marked_wrong], [t("Model calls saved"), count(saved.model_calls)],
     [t("Tasks"), listed((evidence.tasks ?? []).map((id) => html`<a href=${url`/tasks/${id}`}><code>${shortID(id)}</code></a>`))],
-    [t("Versions"), listed(versions.map(({ version, status }) => html`<a href=${skillPage(name, version)}>v${version} <${Badge} of=${status} /></a>`))],
+    [t("Versions"), listed(versions.map(({ version, status }) => html`<span><a href=${skillPage(name, version)}>v${version}</a> <${Badge} of=${status} /></span>`))],
   ]} />`)}<//>`;
 }

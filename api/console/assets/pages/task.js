@@ -62,7 +62,7 @@ export function TaskPage({ me, id }) {
   const steers = task.requester === me.id || me.roles.includes("admin");
   const rows = (/** @type {API.Request[]} */ requests) => requests.map((request) => html`<${RequestRow} key=${request.id} request=${request} />`);
   return html`<${Heading} title=${titleOf(task)} back=${["/tasks", t("Tasks")]}
-      lead=${html`<span role="status"><${Badge} of=${task.status} /> ${task.reason}</span> <code>${id}</code>`}>
+      lead=${html`<span role="status"><${Badge} of=${task.status} /> ${task.reason}</span> <code class="id">${id}</code>`}>
       ${mine?.items[0] && html`<a class="button primary" href=${url`/requests/${mine.items[0].id}`}>${t("Decide")}</a>`}
       ${steers && isOpen(task.status) && html`<${Ask} label=${t("Cancel")} title=${t("Cancel the task")} tone="danger" submit=${() => send("POST", `${path}/cancel`)}>
         <p>${t("Calls that were already sent run to their end. No other is sent.")}</p>
