@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"countersign/internal/core"
 )
 
@@ -22,23 +24,17 @@ type Hit[T any] struct {
 
 // Rank returns all items, the best match first, by BM25. Ties keep their order.
 func Rank[T any](items []T, query string, text func(T) string) []Hit[T] {
-	wanted := map[string]int{}
-	for _, term := range Terms(query) {
-		if _, seen := wanted[term]; !seen {
-			wanted[term] = len(wanted)
-		}
-	}
+	wanted := core.SortedSet(Terms(query))
 	counts, lengths := make([][]float64, len(items)), make([]float64, len(items))
 	holders, total := make([]float64, len(wanted)), 1.0
 	for i, item := range items {
-		counts[i] = make([]float64, len(wanted))
-		for _, term := range Terms(text(item)) {
-			lengths[i]++
-			if at, asked := wanted[term]; asked {
-				if counts[i][at]++; counts[i][at] == 1 {
-					holders[at]++
-				}
+		terms := sortedTerms(text(item))
+		counts[i], lengths[i] = make([]float64, len(wanted)), float64(len(terms))
+		for at, term := range wanted {
+			for next, _ := slices.BinarySearch(terms, term); next < len(terms) && terms[next] == term; next++ {
+				counts[i][at]++
 			}
+			holders[at] += min(counts[i][at], 1)
 		}
 		total += lengths[i]
 	}
@@ -55,6 +51,20 @@ func Rank[T any](items []T, query string, text func(T) string) []Hit[T] {
 	}
 	slices.SortStableFunc(hits, func(a, b Hit[T]) int { return cmp.Compare(b.Score, a.Score) })
 	return hits
+}
+
+// known saves reading the same descriptions again on each of a model's turns.
+var known, _ = lru.New[string, []string](4096)
+
+func sortedTerms(text string) []string {
+	text = core.Prefix(text, maxText)
+	terms, found := known.Get(text)
+	if !found {
+		text = strings.Clone(text)
+		terms = slices.Sorted(slices.Values(Terms(text)))
+		known.Add(text, terms)
+	}
+	return terms
 }
 
 // Terms are words without a plural's ending, numbers, and each pair of neighbouring Chinese characters.
