@@ -14,6 +14,7 @@ import (
 	"countersign/internal/core"
 	"countersign/internal/llm"
 	"countersign/internal/plan"
+	"countersign/internal/skills"
 	"countersign/internal/tasks"
 )
 
@@ -81,11 +82,15 @@ type doorArguments struct {
 }
 
 func (d *door) open(ctx context.Context) error {
-	skills, err := d.Tasks.RunnableSkills(ctx, d.caller, d.namespace)
+	installed, err := d.Tasks.RunnableSkills(ctx, d.caller, d.namespace)
 	if err != nil {
 		return err
 	}
-	d.tools = mcpserver.NewMCPServer("countersign", "1", mcpserver.WithInstructions(mcpInstructions), mcpserver.WithToolCapabilities(false))
+	// A skill becomes a tool only for a request that is about it, as there may be hundreds.
+	hooks := &mcpserver.Hooks{}
+	hooks.AddBeforeListTools(func(context.Context, any, *mcp.ListToolsRequest) { d.addSkills(installed, "") })
+	hooks.AddBeforeCallTool(func(_ context.Context, _ any, call *mcp.CallToolRequest) { d.addSkills(installed, call.Params.Name) })
+	d.tools = mcpserver.NewMCPServer("countersign", "1", mcpserver.WithInstructions(mcpInstructions), mcpserver.WithToolCapabilities(false), mcpserver.WithHooks(hooks))
 	d.add("run_task", "Ask Countersign to do something, in words. It returns when the task ends or waits for a person.", runSchema, false,
 		func(ctx context.Context, args doorArguments, _ json.RawMessage) (core.Task, error) {
 			return d.Tasks.Submit(ctx, d.caller, tasks.Submission{Input: args.Input, Namespace: d.namespace}, args.Key)
@@ -103,13 +108,19 @@ func (d *door) open(ctx context.Context) error {
 			}
 			return d.Tasks.Cancel(ctx, d.caller, args.TaskID)
 		})
-	for _, skill := range skills {
-		d.add(llm.FunctionName("skill."+skill.Name), skill.Description, toolSchema{written: skill.Inputs.JSONSchema}, false,
-			func(ctx context.Context, _ doorArguments, params json.RawMessage) (core.Task, error) {
-				return d.Tasks.Submit(ctx, d.caller, tasks.Submission{Skill: skill.Ref(), Params: params, Namespace: d.namespace}, "")
-			})
-	}
 	return nil
+}
+
+// addSkills offers the skill whose tool has a name, or with no name all of them.
+func (d *door) addSkills(installed []*skills.Runnable, only string) {
+	for _, skill := range installed {
+		if name := llm.FunctionName("skill." + skill.Name); only == "" || only == name {
+			d.add(name, skill.Description, toolSchema{written: skill.Inputs.JSONSchema}, false,
+				func(ctx context.Context, _ doorArguments, params json.RawMessage) (core.Task, error) {
+					return d.Tasks.Submit(ctx, d.caller, tasks.Submission{Skill: skill.Ref(), Params: params, Namespace: d.namespace}, "")
+				})
+		}
+	}
 }
 
 // add offers a tool that leads to a task. A skill's schema is left to the skill to check.

@@ -51,10 +51,11 @@ func (c *Catalog) Granted(roles []string, namespace core.Namespace) []string {
 			granted = append(granted, source.Name+".*")
 		}
 	}
+	var bySkills []string
 	for _, install := range c.Installed(roles, namespace) {
-		granted = append(granted, install.Tools...)
+		bySkills = append(bySkills, install.Tools...)
 	}
-	return granted
+	return append(granted, core.SortedSet(bySkills)...)
 }
 
 // Installed returns the skills installed for roles in namespace.

@@ -29,14 +29,14 @@ func browsable(ctx context.Context, db store.Reader, caller core.Principal, name
 	return listing, err
 }
 
-// installsSeen are those that apply to a user somewhere, or that they oversee.
-func (m *Market) installsSeen(authority *core.Authority, user core.User, name string) []core.Install {
-	seen := []core.Install{}
+// installsSeen are those that apply to a user somewhere, or that they oversee, by skill.
+func (m *Market) installsSeen(authority *core.Authority, user core.User) map[string][]core.Install {
+	seen := map[string][]core.Install{}
 	for _, install := range authority.Installs {
 		forUser := (install.Role == core.RoleEveryone || slices.Contains(user.Roles, install.Role)) &&
 			slices.ContainsFunc(user.Namespaces, install.Namespace.Related)
-		if install.Skill == name && (forUser && m.policy.AllowsSkill(name) || user.Oversees(install.Namespace)) {
-			seen = append(seen, install)
+		if forUser && m.policy.AllowsSkill(install.Skill) || user.Oversees(install.Namespace) {
+			seen[install.Skill] = append(seen[install.Skill], install)
 		}
 	}
 	return seen
@@ -55,11 +55,10 @@ func (m *Market) Get(ctx context.Context, caller core.Principal, ref string) (co
 	} else if err != nil {
 		return listing, err
 	}
-	return m.present(ctx, authority, caller.User, listing, version)
+	return m.present(ctx, caller.User, listing, m.installsSeen(authority, caller.User)[name], version)
 }
 
-func (m *Market) present(ctx context.Context, authority *core.Authority, user core.User, listing core.Listing, asked int) (_ core.Listing, err error) {
-	installs := m.installsSeen(authority, user, listing.Name)
+func (m *Market) present(ctx context.Context, user core.User, listing core.Listing, installs []core.Install, asked int) (_ core.Listing, err error) {
 	if !browses(user, listing) {
 		if listing.Learned {
 			return m.presentLearned(ctx, user, listing, asked)
@@ -72,7 +71,7 @@ func (m *Market) present(ctx context.Context, authority *core.Authority, user co
 			listing, err = m.store.Skill(ctx, install.Skill, install.Version)
 		}
 	}
-	listing.Installs = installs
+	listing.Installs = append([]core.Install{}, installs...)
 	return listing, err
 }
 
@@ -88,8 +87,9 @@ func (m *Market) List(ctx context.Context, caller core.Principal, query string, 
 	if err != nil {
 		return page, err
 	}
+	installs := m.installsSeen(authority, caller.User)
 	for _, latest := range all {
-		if listing, err := m.present(ctx, authority, caller.User, latest, 0); err == nil {
+		if listing, err := m.present(ctx, caller.User, latest, installs[latest.Name], 0); err == nil {
 			listing.Plan, listing.Params, listing.Instructions, listing.Phrasings = nil, nil, "", nil
 			page.Items = append(page.Items, listing)
 		} else if core.CodeOf(err) != core.CodeNotFound {

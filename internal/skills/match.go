@@ -22,7 +22,7 @@ func (m *Market) Match(ctx context.Context, gate *boundary.Gate, request string)
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	reading, sole := harness.Sole(s.readings(request, func(skill *Runnable) bool { return offers(gate, skill) }))
+	reading, sole := harness.Sole(s.readings(request, offers(gate)))
 	if !sole {
 		return nil, nil, nil
 	}

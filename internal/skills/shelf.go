@@ -140,9 +140,39 @@ func (m *Market) refresh(ctx context.Context, s *shelf) error {
 	return s.know(records, revision)
 }
 
-// offers reports whether a skill on the shelf is there for the requester at a gate.
-func offers(gate *boundary.Gate, skill *Runnable) bool {
-	return skill.Learned || slices.ContainsFunc(gate.Skills(), func(i core.Install) bool { return i.Skill == skill.Name && i.Version == skill.Version })
+// offers returns the test of whether a skill on the shelf is there for the requester at a gate.
+func offers(gate *boundary.Gate) func(*Runnable) bool {
+	installs := installsByName(gate)
+	return func(skill *Runnable) bool {
+		return skill.Learned || slices.ContainsFunc(installs[skill.Name], func(i core.Install) bool { return i.Version == skill.Version })
+	}
+}
+
+func installsByName(gate *boundary.Gate) map[string][]core.Install {
+	installs := gate.Skills()
+	byName := make(map[string][]core.Install, len(installs))
+	for _, install := range installs {
+		byName[install.Skill] = append(byName[install.Skill], install)
+	}
+	return byName
+}
+
+// Installed returns, by name, the skills with a plan that are installed for the requester at a gate.
+func (m *Market) Installed(ctx context.Context, gate *boundary.Gate) (installed []*Runnable, _ error) {
+	s, err := m.shelf(ctx, gate.Authority, gate.Task().Namespace)
+	if err != nil {
+		return nil, err
+	}
+	installs := installsByName(gate)
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, name := range slices.Sorted(maps.Keys(installs)) {
+		install, _ := chosen(installs[name], name, 0)
+		if skill := s.skills[core.Skill{Name: name, Version: install.Version}.Ref()]; skill != nil {
+			installed = append(installed, skill)
+		}
+	}
+	return installed, nil
 }
 
 // Offered returns the skills with a plan that the requester at a gate has all the tools for, by name.
@@ -153,8 +183,9 @@ func (m *Market) Offered(ctx context.Context, gate *boundary.Gate) (offered []*R
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	there := offers(gate)
 	for _, ref := range slices.Sorted(maps.Keys(s.skills)) {
-		if skill := s.skills[ref]; offers(gate, skill) && skill.usable(gate) {
+		if skill := s.skills[ref]; there(skill) && skill.usable(gate) {
 			offered = append(offered, skill)
 		}
 	}

@@ -13,17 +13,5 @@ func (s *Service) RunnableSkills(ctx context.Context, caller core.Principal, nam
 	if err != nil {
 		return nil, err
 	}
-	var names []string
-	for _, install := range gate.Skills() {
-		names = append(names, install.Skill)
-	}
-	var runnable []*skills.Runnable
-	for _, name := range core.SortedSet(names) {
-		if skill, err := s.skills.Runnable(ctx, gate, name); err == nil {
-			runnable = append(runnable, skill)
-		} else if core.CodeOf(err) == core.CodeInternal {
-			return nil, err
-		}
-	}
-	return runnable, nil
+	return s.skills.Installed(ctx, gate)
 }
