@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/google/uuid"
 )
@@ -168,8 +167,8 @@ func (c Call) View(result *Result) CallView {
 		return view
 	}
 	view.Result = result.Value()
-	if whole, _ := Encode(result); !utf8.Valid(whole) {
-		view.Raw = whole
+	if !result.isUTF8() {
+		view.Raw, _ = Encode(result)
 	} else if !result.Plain() {
 		view.Content = result.Content
 	}

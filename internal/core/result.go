@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Result is a tool's answer in MCP's own shape, with its numbers untouched.
@@ -45,8 +47,15 @@ func (r Result) Plain() bool {
 	if json.Unmarshal(r.Content[0], &block) != nil || block.Type != "text" {
 		return false
 	}
+	if len(r.Structured) == 0 || block.Text == string(r.Structured) {
+		return true
+	}
 	text, err := Decode([]byte(block.Text))
-	return len(r.Structured) == 0 || err == nil && reflect.DeepEqual(text, r.Value())
+	return err == nil && reflect.DeepEqual(text, r.Value())
+}
+
+func (r Result) isUTF8() bool {
+	return utf8.Valid(r.Structured) && !slices.ContainsFunc(r.Content, func(block json.RawMessage) bool { return !utf8.Valid(block) })
 }
 
 func blockText(raw json.RawMessage) string {
