@@ -83,8 +83,12 @@ func (s *server) taskRoutes() {
 		})
 
 	route(s, operation(http.MethodGet, "/api/tasks/{id}/calls", "listCalls", "List a task's calls, with their results"),
-		func(ctx context.Context, caller core.Principal, in *pagedByID) (core.Page[core.CallView], error) {
-			return s.Tasks.Calls(ctx, caller, in.ID, in.paging())
+		func(ctx context.Context, caller core.Principal, in *struct {
+			ByID
+			Paged
+			Results bool `query:"results" default:"true" doc:"With false, each result is null. They can be many megabytes."`
+		}) (core.Page[core.CallView], error) {
+			return s.Tasks.Calls(ctx, caller, in.ID, in.Results, in.paging())
 		})
 
 	route(s, operation(http.MethodGet, "/api/tasks/{id}/steps", "listSteps", "List a task's steps, with what each waits for and how far it has come"),

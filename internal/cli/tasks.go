@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -62,7 +63,7 @@ func (s *session) callsCommand() *cobra.Command {
 		if asCSV {
 			return s.exportCalls(ctx, api, id)
 		}
-		calls, err := client.List[core.CallView](ctx, api, client.Path("/api/tasks/%s/calls?limit=1000", id), 0)
+		calls, err := client.List[core.CallView](ctx, api, client.Path("/api/tasks/%s/calls?limit=1000&results=%s", id, strconv.FormatBool(s.json)), 0)
 		return table(s, calls, err, "STEP\tTOOL\tSTATUS\tARGUMENTS\tNOTE", func(c core.CallView) []any { return []any{c.Step, c.Tool, c.Status, c.Args, c.Note} })
 	})
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "print CSV for a spreadsheet")

@@ -107,6 +107,11 @@ func (r Reader) Outcomes(ctx context.Context, taskID string, after, limit int) (
 		WHERE coalesce(earlier, 0) < 32 << 20) ORDER BY n`, after, limit)
 }
 
+// BareOutcomes is Outcomes without the results.
+func (r Reader) BareOutcomes(ctx context.Context, taskID string, after, limit int) ([]Outcome, error) {
+	return many(ctx, r, scanOutcome, `SELECT `+callColumns+`, NULL FROM calls WHERE task_id = $1 AND n > $2 ORDER BY n LIMIT $3`, taskID, after, limit)
+}
+
 // StepOutcomes returns the calls of a step of the current round.
 func (tx *TaskTx) StepOutcomes(ctx context.Context, step string) ([]Outcome, error) {
 	return tx.outcomes(ctx, tx.Task.ID, `round = $2 AND step = $3 ORDER BY n`, tx.Task.Progress.Round, step)

@@ -63,7 +63,7 @@ func (s *Service) ExportCalls(ctx context.Context, caller core.Principal, id str
 
 func (s *Service) eachCall(ctx context.Context, caller core.Principal, id string, visit func(core.CallView, map[string]any) error) error {
 	read := func(cursor string) (core.Page[core.CallView], error) {
-		return s.Calls(ctx, caller, id, store.Paging{Limit: exportPage, Cursor: cursor})
+		return s.Calls(ctx, caller, id, true, store.Paging{Limit: exportPage, Cursor: cursor})
 	}
 	for call, err := range core.AllItems(read) {
 		if err == nil {

@@ -55,8 +55,8 @@ func (s *Service) List(ctx context.Context, caller core.Principal, filter store.
 	return s.store.Tasks(ctx, caller.User, filter, paging)
 }
 
-// Calls returns a task's calls in order, with their results whole.
-func (s *Service) Calls(ctx context.Context, caller core.Principal, id string, paging store.Paging) (core.Page[core.CallView], error) {
+// Calls returns a task's calls in order, with their results whole or without them.
+func (s *Service) Calls(ctx context.Context, caller core.Principal, id string, results bool, paging store.Paging) (core.Page[core.CallView], error) {
 	page := core.Page[core.CallView]{Items: []core.CallView{}}
 	after, err := paging.Number(0, 32)
 	if err != nil {
@@ -66,7 +66,11 @@ func (s *Service) Calls(ctx context.Context, caller core.Principal, id string, p
 	if err != nil {
 		return page, err
 	}
-	outcomes, err := s.store.Outcomes(ctx, id, int(after), paging.Limit)
+	read := s.store.BareOutcomes
+	if results {
+		read = s.store.Outcomes
+	}
+	outcomes, err := read(ctx, id, int(after), paging.Limit)
 	for _, outcome := range outcomes {
 		if outcome.Private() && caller.ID != task.Requester {
 			outcome.Result = nil

@@ -6,7 +6,7 @@ import { isOpen, useFollow, useLoad } from "../kit/hooks.js";
 import { leaves, plain, visible } from "../kit/json.js";
 import { count, moment, t } from "../kit/language.js";
 import { Markdown } from "../kit/markdown.js";
-import { Badge, Card, Code, Details, Facts, Heading, Icon, Notice, Pending, Problem } from "../kit/parts.js";
+import { Badge, Card, Code, Facts, Heading, Icon, Notice, once, Pending, Problem } from "../kit/parts.js";
 import { go } from "../kit/router.js";
 import { List, Pages } from "../kit/tables.js";
 import { word } from "../kit/words.js";
@@ -27,19 +27,29 @@ function argumentsOf(call) {
   </span>`;
 }
 
+/** @param {API.Call} call */
+const numberOf = (call) => Number(call.id.split(".").at(-1));
+
+/** A result can be many megabytes, so it is fetched only when it is looked at. @param {{task: API.Task, call: API.Call}} props */
+function Whole({ task, call }) {
+  /** @type {API.Loaded<API.Page<API.Call>>} */
+  const loaded = useLoad(url`/api/tasks/${task.id}/calls?limit=1&cursor=${numberOf(call) - 1}`);
+  return once(loaded, ({ items }) => html`<${Code} of=${items[0]} />`);
+}
+
 /** @param {{task: API.Task}} props */
 function Calls({ task }) {
   /** @type {API.Column<API.Call>[]} */
   const columns = [
-    { name: t("Tool"), kind: "main tool", cell: (call) => html`<span class="quiet">${call.id.split(".").at(-1)}</span> <code>${call.tool}</code>` },
+    { name: t("Tool"), kind: "main tool", cell: (call) => html`<span class="quiet">${numberOf(call)}</span> <code>${call.tool}</code>` },
     { name: t("Arguments"), cell: argumentsOf },
     { name: t("Status"), cell: (call) => html`<${Badge} of=${call.status} />${call.note && html`<p class="hint">${visible(call.note)}</p>`}` },
-    { name: t("Details"), kind: "acts", cell: (call) => html`<${Details} title=${call.tool} of=${call} />` },
+    { name: t("Details"), kind: "acts", cell: (call) => html`<${Ask} label=${t("Show")} title=${call.tool}><${Whole} task=${task} call=${call} /><//>` },
   ];
   const tally = Object.entries(task.calls ?? {}).map(([status, n]) => `${word(status)} ${count(n)}`).join(" · ");
   return html`<${Card} title=${t("Calls")} actions=${tally && html`<span class="quiet">${tally}</span>
     <${Act} act=${() => download(url`/api/tasks/${task.id}/calls.csv`, `calls-${task.id}.csv`)}><${Icon} of=${Download} />CSV<//>`}>
-    <${List} path=${url`/api/tasks/${task.id}/calls`} label=${t("Calls")} columns=${columns} empty=${t("There are no calls.")} />
+    <${List} path=${url`/api/tasks/${task.id}/calls?results=false`} label=${t("Calls")} columns=${columns} empty=${t("There are no calls.")} />
   <//>`;
 }
 
