@@ -5,11 +5,13 @@ import (
 	"os"
 
 	"countersign/internal/cli"
+	"countersign/internal/coldstart"
 	"countersign/internal/embedded/temporal"
 	"countersign/internal/sandbox"
 )
 
 func main() {
+	coldstart.End()
 	sandbox.Main()
 	os.Exit(cli.Run(os.Args[1:], temporal.Start))
 }
