@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -15,9 +14,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
-	"countersign/internal/client"
 	"countersign/internal/core"
 	"countersign/internal/tasks"
 	"countersign/internal/testkit/mcptest"
@@ -134,17 +131,7 @@ func BenchmarkGroup(b *testing.B) {
 func BenchmarkWaitingTasks(b *testing.B) {
 	const waiting = 10_000
 	s, alice, bob := figureService(b, "")
-	var clients errgroup.Group
-	clients.SetLimit(16)
-	parked := make([]core.Task, waiting)
-	for i := range parked {
-		clients.Go(func() (err error) {
-			step := fmt.Sprintf(`{"id": "pay", "tool": "ledger.pay_invoice", "args": {"invoice_id": %d}}`, i)
-			parked[i], err = client.Call[core.Task](b.Context(), alice.Client(), http.MethodPost, "/api/tasks?wait=1m", tasks.Submission{Plan: rig.Plan(step), Confirmed: true})
-			return err
-		})
-	}
-	require.NoError(b, clients.Wait())
+	parked := parkTasks(alice, waiting)
 	time.Sleep(20 * time.Second)
 	const watched = 20 * time.Second
 	used := figureCPU(b, s)

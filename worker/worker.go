@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"sync"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -28,8 +27,10 @@ const (
 	slots = 20_000
 )
 
-// Otherwise the SDK names the build by hashing the whole program, at each start.
+// These settings are the process's, and the embedded server's own workers would fix them first.
 func init() {
+	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
+	// Otherwise the SDK names the build by hashing the whole program, at each start.
 	if build, known := debug.ReadBuildInfo(); known {
 		worker.SetBinaryChecksum("countersign " + build.Main.Version) //nolint:staticcheck // The embedded server's own workers have no other way to be told.
 	}
@@ -38,10 +39,7 @@ func init() {
 // The SDK's fixed pollers can all wait on the sticky queue, while work that timed out there lies in the normal one.
 var pollersForEachQueue = worker.NewPollerBehaviorAutoscaling(worker.PollerBehaviorAutoscalingOptions{InitialNumberOfPollers: 2, MaximumNumberOfPollers: 16})
 
-var sizeCache = sync.OnceFunc(func() { worker.SetStickyWorkflowCacheSize(cachedWorkflows) })
-
 func newWorker(temporal client.Client, queue string, log *slog.Logger) worker.Worker {
-	sizeCache()
 	return worker.New(temporal, queue, worker.Options{
 		MaxConcurrentActivityExecutionSize:      slots,
 		MaxConcurrentLocalActivityExecutionSize: slots,

@@ -121,10 +121,12 @@ func settings() dynamicconfig.StaticClient {
 		dynamicconfig.NamespaceCacheRefreshInterval.Key(): time.Minute,
 
 		// Memory stays flat however many workflows have run.
-		dynamicconfig.HistoryCacheHostLevelMaxSize.Key():            2048,
-		dynamicconfig.TimerProcessorSchedulerWorkerCount.Key():      taskWorkers,
-		dynamicconfig.TransferProcessorSchedulerWorkerCount.Key():   taskWorkers,
-		dynamicconfig.VisibilityProcessorSchedulerWorkerCount.Key(): taskWorkers,
-		dynamicconfig.EnableParentClosePolicyWorker.Key():           false,
+		dynamicconfig.HistoryCacheHostLevelMaxSize.Key():                        2048,
+		dynamicconfig.TimerProcessorSchedulerWorkerCount.Key():                  taskWorkers,
+		dynamicconfig.TransferProcessorSchedulerWorkerCount.Key():               taskWorkers,
+		dynamicconfig.VisibilityProcessorSchedulerWorkerCount.Key():             taskWorkers,
+		dynamicconfig.ReplicationProcessorSchedulerWorkerCount.Key():            1,
+		dynamicconfig.ReplicationLowPriorityProcessorSchedulerWorkerCount.Key(): 1,
+		dynamicconfig.EnableParentClosePolicyWorker.Key():                       false,
 	}
 }
