@@ -5,7 +5,7 @@ import { parse } from "./json.js";
 
 /** How often, in milliseconds, a list that others change is read again. */
 export const POLL = 5000;
-/** The least time between two readings of one address, however fast events come. */
+/** While events keep coming, the time between two readings of one address doubles up to this. */
 const PACE = 250;
 const RECONNECT = 2000;
 
@@ -31,7 +31,8 @@ export function useLoad(path, every = 0) {
     const read = async () => {
       stale = true;
       if (reading) return;
-      for (reading = true; stale && !signal.aborted; await pause(stale ? PACE : 0)) {
+      reading = true;
+      for (let gap = PACE / 16; stale && !signal.aborted; await pause(stale ? (gap = Math.min(2 * gap, PACE)) : 0)) {
         stale = false;
         try {
           const now = await fetchText(path, { signal });
