@@ -1,10 +1,9 @@
 package cli
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
-	"io"
-	"regexp"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -25,9 +24,7 @@ func (s *session) show(reply any, err error, inWords func()) error {
 	return nil
 }
 
-// unseen are the characters that core.Printable spells out, and that JSON may hold as they are.
-var unseen = regexp.MustCompile(`[\x7f-\x9f\p{Cf}\p{Zl}\p{Zp}]`)
-
+// printJSON also escapes the unseen characters that JSON may hold as they are.
 func (t *terminal) printJSON(value any) error {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
@@ -36,13 +33,17 @@ func (t *terminal) printJSON(value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := io.WriteString(t.out, unseen.ReplaceAllStringFunc(strings.ToValidUTF8(text.String(), "\uFFFD"), func(char string) (escaped string) {
-		for _, unit := range utf16.Encode([]rune(char)) {
-			escaped += fmt.Sprintf(`\u%04x`, unit)
+	out := bufio.NewWriter(t.out)
+	for _, r := range strings.ToValidUTF8(text.String(), "\uFFFD") {
+		if r == '\n' || !core.Unseen(r) {
+			_, _ = out.WriteRune(r) // Flush reports a failure.
+			continue
 		}
-		return escaped
-	}))
-	return err
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(out, `\u%04x`, unit)
+		}
+	}
+	return out.Flush()
 }
 
 // maxCell keeps a long text from pushing a table's other columns out of sight.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 
 	"golang.org/x/term"
@@ -35,10 +34,8 @@ func newTerminal() *terminal {
 
 // harmless is core.Printable for text that may have lines and tabs.
 func harmless(text string) string {
-	return withinLine.ReplaceAllStringFunc(strings.ReplaceAll(text, "\r\n", "\n"), core.Printable)
+	return core.PrintableBut(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t")
 }
-
-var withinLine = regexp.MustCompile(`[^\n\t]+`)
 
 func (t *terminal) say(format string, args ...any) {
 	fmt.Fprintln(t.out, harmless(fmt.Sprintf(format, args...)))

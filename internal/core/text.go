@@ -7,13 +7,25 @@ import (
 	"unicode/utf8"
 )
 
-// Printable spells out line breaks, control characters and invisible formatting as \uXXXX,
+// Unseen reports whether r is a line break, a control character or invisible formatting.
+func Unseen(r rune) bool {
+	return (r < ' ' || r > '~') && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
+}
+
+// Printable spells out each Unseen character as \uXXXX,
 // so that outside text cannot forge a line, steer a terminal or hide part of itself.
-func Printable(text string) string {
+func Printable(text string) string { return PrintableBut(text, "") }
+
+// PrintableLines is Printable for text whose line breaks are meant.
+func PrintableLines(text string) string { return PrintableBut(text, "\n") }
+
+// PrintableBut is Printable, but for the characters in meant.
+func PrintableBut(text, meant string) string {
 	var out strings.Builder
+	out.Grow(len(text))
 	for _, r := range text {
 		switch {
-		case !unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp):
+		case !Unseen(r) || strings.ContainsRune(meant, r):
 			out.WriteRune(r)
 		case r > 0xffff:
 			fmt.Fprintf(&out, `\U%08x`, r)
@@ -22,15 +34,6 @@ func Printable(text string) string {
 		}
 	}
 	return out.String()
-}
-
-// PrintableLines is Printable for text whose line breaks are meant.
-func PrintableLines(text string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		lines[i] = Printable(line)
-	}
-	return strings.Join(lines, "\n")
 }
 
 // OneLine makes a short, printable line of outside text. Mask it first, as half a secret would not be recognised.
