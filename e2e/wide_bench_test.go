@@ -27,7 +27,8 @@ func BenchmarkWide(b *testing.B) {
 	for _, axis := range wideAxes {
 		b.Run(axis.name, func(b *testing.B) {
 			usual, tenfold := axis.build(newWideSite(b, chromium), axis.usual), axis.build(newWideSite(b, chromium), 10*axis.usual)
-			for _, name := range slices.Sorted(maps.Keys(usual)) {
+			// Asking adds to what is stored, so it comes last.
+			for _, name := range slices.Backward(slices.Sorted(maps.Keys(usual))) {
 				b.Run(name, func(b *testing.B) { wideCompare(b, usual[name], tenfold[name]) })
 			}
 		})
