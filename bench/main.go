@@ -29,8 +29,8 @@ func main() {
 	opts := options{cases: scenarios, systems: systems}
 	choiceFlag("cases", &opts.cases, func(c scenario) string { return c.name })
 	choiceFlag("systems", &opts.systems, func(s system) string { return s.name })
-	flag.DurationVar(&opts.duration, "duration", 4*time.Second, "how long new tasks are submitted in each trial")
-	flag.DurationVar(&opts.warmUp, "warmup", 2*time.Second, "how long the same load runs before it, unmeasured; Node gets five times as long")
+	flag.DurationVar(&opts.duration, "duration", 6*time.Second, "how long new tasks are submitted in each trial")
+	flag.DurationVar(&opts.warmUp, "warmup", 3*time.Second, "how long the same load runs before it, unmeasured; Node gets five times as long")
 	flag.IntVar(&opts.repeats, "repeats", 3, "trials of each case on each system")
 	flag.IntVar(&opts.clients, "clients", 32, "tasks in flight, in the cases that measure tasks a second")
 	flag.IntVar(&opts.lines, "lines", 1000, "payments in the batch")
