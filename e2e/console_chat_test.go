@@ -140,7 +140,7 @@ func consoleHostileText(t *testing.T, d consoleDesk) {
 	tab.inspect("hostile")
 	tab.Fill(consoleField("comment"), markup)
 	tab.Click("button", "Confirm 1 call")
-	tab.See("Done: "+markup, "[Image not loaded: chart] click data your bank (phish.invalid)", "See the task")
+	tab.See("See the task", "Done: "+markup, "[Image not loaded: chart] click data your bank (phish.invalid)")
 	inert()
 
 	task := rig.List[core.Task](alice, "/api/tasks")[0]

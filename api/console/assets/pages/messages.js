@@ -70,12 +70,15 @@ function Asked({ id }) {
 /** @param {API.Message} message */
 const isOutcome = (message) => message.role !== "user" && !!message.task_id && !message.request_id;
 
+/** The service breaks images and tags for the sake of other clients. Here they stay text anyway. @param {string} reply */
+const asStreamed = (reply) => reply.replace(/([!<])\u2060/g, "$1");
+
 /** @param {{message: API.Message}} props */
 function Message({ message }) {
   if (message.role === "user") return html`<p class="said verbatim"><span class="unseen">${t("You")}: </span>${message.content}</p>`;
   if (message.request_id) return html`<${Asked} id=${message.request_id} />`;
   return html`<div class="answer">
-    <${Markdown} of=${message.content} />
+    <${Markdown} of=${asStreamed(message.content)} />
     <p class="quiet"><${Badge} of=${message.kind} /> <${Time} of=${message.time} /> · <a href=${url`/tasks/${message.task_id}`}>${t("See the task")}</a></p>
   </div>`;
 }
