@@ -11,7 +11,7 @@ func (tx *TaskTx) AddCalls(calls []*core.Call) {
 	for _, call := range calls {
 		tx.Task.Progress.Calls++
 		call.TaskID, call.N, call.Round = tx.Task.ID, tx.Task.Progress.Calls, tx.Task.Progress.Round
-		call.Digest, call.Requests = call.ContentDigest(), []string{}
+		call.Digest, call.Requests = call.ContentDigest(), append([]string{}, call.Requests...)
 		tx.noteProposed(call)
 		tx.unwritten.add(*call)
 	}
