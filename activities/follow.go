@@ -58,12 +58,18 @@ func (a *Activities) open(ctx context.Context, taskID string) (*core.Next, error
 	}
 	var watched atomic.Bool
 	watched.Store(true)
-	var followed followThrough
-	err := a.store.WithClaim(ctx, taskID, func(tx *store.TaskTx) (err error) {
-		followed, err = a.follow(ctx, tx, core.Work{TaskID: taskID}, &watched)
-		return err
+	work := core.Work{TaskID: taskID}
+	// Whatever claims is a job, so that a stop waits for it.
+	opening := a.jobs.start(work, &watched, func() (core.Chunk, error) {
+		var followed followThrough
+		err := a.store.WithClaim(ctx, taskID, func(tx *store.TaskTx) (err error) {
+			followed, err = a.follow(ctx, tx, work, &watched)
+			return err
+		})
+		return core.Chunk{Next: followed.settle(err)}, err
 	})
-	return followed.settle(err), err
+	<-opening.done
+	return opening.chunk.Next, opening.err
 }
 
 // settle acts on how the transaction ended. If it failed, its commit may still have gone through unheard.
