@@ -133,7 +133,7 @@ func BenchmarkWaitingTasks(b *testing.B) {
 	s, alice, bob := figureService(b, "")
 	parked := parkTasks(alice, waiting)
 	time.Sleep(20 * time.Second)
-	const watched = 20 * time.Second
+	const watched = 2 * time.Minute // Go collects garbage at least this often, so a shorter time may miss that.
 	used := figureCPU(b, s)
 	time.Sleep(watched)
 	b.ReportMetric(100*(figureCPU(b, s)-used).Seconds()/watched.Seconds(), "%-of-a-core")
