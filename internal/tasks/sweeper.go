@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	wakeInterval = 500 * time.Millisecond
+	wakeInterval = time.Second
 	wakeBatch    = 500
 	// wakeAgain is how long a woken workflow has to look at its task before it is woken again.
 	wakeAgain      = 10 * time.Second
 	repairInterval = 5 * time.Second
 	// patrolBatch open tasks are checked each time, in turn, whatever Temporal's lists say.
-	patrolBatch = 10
+	patrolBatch = 5
 )
 
 // Sweep mends what a crash or an operator left between Postgres and Temporal, until ctx ends.
