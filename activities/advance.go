@@ -1,7 +1,6 @@
 package activities
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,8 +21,10 @@ const (
 // It is one transaction, so a task is never left between two of its stages.
 func (a *Activities) Advance(ctx context.Context, ask core.Advance) (core.Next, error) {
 	if ask.First {
-		if next, err := a.open(ctx, ask.TaskID); next != nil || err != nil {
-			return *cmp.Or(next, &core.Next{}), err
+		if next, err := a.open(ctx, ask.TaskID); err != nil {
+			return core.Next{}, err
+		} else if next != nil {
+			return *next, nil
 		}
 	}
 	var next core.Next

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"countersign/internal/plan/expr"
-
 	"countersign/internal/core"
 	"countersign/internal/plan"
+	"countersign/internal/plan/expr"
 	"countersign/internal/preview"
 )
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"countersign/internal/background"
-
 	"countersign/internal/core"
 	"countersign/internal/sources"
 	"countersign/internal/telemetry"

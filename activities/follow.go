@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	"countersign/internal/background"
-
 	"countersign/internal/core"
 	"countersign/internal/store"
 )

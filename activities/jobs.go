@@ -8,10 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"countersign/internal/background"
-
 	"go.temporal.io/sdk/activity"
 
+	"countersign/internal/background"
 	"countersign/internal/core"
 )
 

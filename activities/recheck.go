@@ -46,7 +46,6 @@ func (s *shipment) rechecksOf(ctx context.Context, tx *store.TaskTx, calls []*co
 func repeatRead(tx *store.TaskTx, read core.Call) *core.Call {
 	read.Status, read.Note, read.Attempt, read.Tries, read.Deadline, read.RetryAt = core.CallReady, "", 0, 0, nil, &tx.Now
 	tx.AddCalls([]*core.Call{&read})
-	tx.SaveCalls([]*core.Call{&read}, nil)
 	return &read
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"countersign/internal/background"
-
 	"countersign/internal/core"
 	"countersign/internal/store"
 )

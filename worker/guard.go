@@ -7,12 +7,11 @@ import (
 	"sync"
 	"time"
 
-	"countersign/internal/background"
-
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/temporal"
 
+	"countersign/internal/background"
 	"countersign/internal/core"
 	"countersign/internal/store"
 )

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"countersign/internal/background"
-
 	"github.com/jackc/pgx/v5"
+
+	"countersign/internal/background"
 )
 
 // sealLock lets one sealer work at a time. Nothing that writes events takes it.

@@ -8,10 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"countersign/internal/background"
-
 	"github.com/jackc/pgx/v5"
 
+	"countersign/internal/background"
 	"countersign/internal/core"
 )
 

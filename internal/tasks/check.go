@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"countersign/boundary"
-
 	"countersign/internal/core"
 	"countersign/internal/store"
 )

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"time"
 
-	"countersign/internal/background"
-
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"countersign/internal/background"
 )
 
 const (

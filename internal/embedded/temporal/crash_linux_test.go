@@ -15,13 +15,12 @@ import (
 	"testing"
 	"time"
 
-	"countersign/internal/testkit/output"
-	"countersign/internal/testkit/pgtest"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"countersign/internal/embedded/postgres"
+	"countersign/internal/testkit/output"
+	"countersign/internal/testkit/pgtest"
 )
 
 // startOwner runs own in a child, as the given user or as this one, and returns its first line.

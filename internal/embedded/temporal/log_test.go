@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"countersign/internal/testkit/output"
-
 	"github.com/stretchr/testify/assert"
 	"go.temporal.io/server/common/log/tag"
+
+	"countersign/internal/testkit/output"
 )
 
 func TestAFloodOfErrorsIsSampled(t *testing.T) {

@@ -9,14 +9,13 @@ import (
 	"testing"
 	"time"
 
-	"countersign/internal/testkit/output"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	sdk "go.temporal.io/sdk/temporal"
 
+	"countersign/internal/testkit/output"
 	"countersign/internal/testkit/pgtest"
 )
 
